@@ -1,0 +1,1 @@
+"""cllab: a GPU lab for Jupyter."""

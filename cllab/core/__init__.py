@@ -1,0 +1,1 @@
+"""Programs, kernels, launches, device memory, streams and profiles."""

@@ -1,0 +1,1 @@
+"""OpenCL C without a device: source text, types, signatures and compiler logs."""

@@ -1,0 +1,57 @@
+"""Every error that cllab raises on purpose."""
+
+from collections.abc import Iterable
+
+from cllab.model.diagnostic import Diagnostic
+
+
+class Error(Exception):
+    """Base of cllab's errors. The message names the cause and the fix."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of a traceback through cllab's own frames.
+        return f"\x1b[31m{type(self).__name__}\x1b[0m: {self}".splitlines()
+
+
+class DeviceError(Error):
+    """No usable device, or the device cannot do what was asked."""
+
+
+class BuildError(Error):
+    """Source did not build. `diagnostics` holds the compiler's messages, `log` its raw text."""
+
+    def __init__(self, message: str, diagnostics: Iterable[Diagnostic] = (), log: str = "") -> None:
+        super().__init__(message)
+        self.diagnostics = tuple(diagnostics)
+        self.log = log
+
+    def __str__(self) -> str:
+        return "\n".join([self.args[0], *map(str, self.diagnostics)])
+
+
+class ArgumentError(Error):
+    """An argument does not fit its parameter. Nothing was launched."""
+
+
+class LaunchError(Error):
+    """The range, or the resources that it needs, do not fit the device."""
+
+
+class KernelFault(Error):
+    """A kernel crashed or wrote out of bounds. Numpy arguments are unchanged."""
+
+
+class KernelTimeout(Error):
+    """A launch outlasted the timeout and was ended. Numpy arguments are unchanged."""
+
+
+class DataLost(Error):
+    """Device memory was freed, or went with a worker that ended."""
+
+
+class SpirvError(Error):
+    """A SPIR-V module is malformed, invalid or unsupported."""
+
+
+class Notice(UserWarning):
+    """Something worth knowing that did not stop the work."""

@@ -1,0 +1,106 @@
+"""What a kernel takes, whichever language it was written in."""
+
+import keyword
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+ParamKind = Literal["pointer", "value", "image", "sampler"]
+Space = Literal["global", "constant", "local", "private"]
+Access = Literal["read_only", "write_only", "read_write"]
+PixelKind = Literal["f", "i", "ui", "h"]
+
+
+@dataclass(frozen=True)
+class Param:
+    """One kernel parameter.
+
+    `dtype` is that of one element, with the device's `sizeof` as its itemsize. It is None for
+    `void *`, images, samplers, and types that no compiler could resolve. A vector is a subarray
+    dtype, and a three-lane one has four lanes. A three-lane struct field has shape (3,), followed
+    by padding; an array of them has shape (n, 4). A union is a struct whose fields overlap.
+    """
+
+    name: str  # empty where a SPIR-V module gives none
+    kind: ParamKind
+    space: Space  # "global" for an image, "private" for a value or sampler
+    const: bool  # of what is pointed to; true for all of the constant space
+    dtype: np.dtype[Any] | None
+    type_name: str  # of one element, as written: "float4", "Particle", "image2d_t"
+    lanes: int = 1
+    written: bool = True  # false only where the kernel is known not to write through it
+    signless: bool = False  # SPIR-V's integers: both signs bind
+    access: Access | None = None  # of an image
+    pixel_kinds: frozenset[PixelKind] = frozenset()  # suffixes of the read_image* and write_image*
+
+    @property
+    def keyword(self) -> str:
+        """The name as a Python keyword argument."""
+        return f"{self.name}_" if keyword.iskeyword(self.name) else self.name
+
+    @property
+    def c_type(self) -> str:
+        if self.kind == "pointer":
+            const = "const " if self.const and self.space != "constant" else ""
+            return f"{self.space} {const}{self.type_name} *"
+        return f"{self.access} {self.type_name}" if self.access else self.type_name
+
+    def __str__(self) -> str:
+        return f"{self.c_type}{'' if self.kind == 'pointer' else ' '}{self.name}".rstrip()
+
+
+@dataclass(frozen=True)
+class Indexing:
+    """An array or image that is only ever indexed by the work-item's own global id.
+
+    `pitches` has one entry for each dimension after the first: the scalar parameter that stands
+    for the width (then the height) in `y * width + x`, or None for `get_global_size` and images.
+    """
+
+    pitches: tuple[str | None, ...] = ()
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.pitches) + 1
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A kernel's name and parameters, and what its body says about how to launch it."""
+
+    name: str
+    params: tuple[Param, ...]
+    required_local: tuple[int, int, int] | None = None
+    # By name, each global array and image that the body uses; None unless all are certain.
+    indexing: Mapping[str, Indexing] | None = None
+    prints: bool = False  # may call printf
+
+    def __str__(self) -> str:
+        return f"kernel void {self.name}({', '.join(map(str, self.params))})"
+
+
+@dataclass(frozen=True)
+class DriverArg:
+    """A parameter as clGetKernelArgInfo gives it: macros are resolved, typedefs are not."""
+
+    name: str
+    type_name: str  # "float*", "Particle", "image2d_t"
+    space: Space
+    const: bool
+    access: Access | None
+
+
+@dataclass(frozen=True)
+class DriverKernel:
+    """What the driver says of one built kernel."""
+
+    name: str
+    arg_count: int
+    args: tuple[DriverArg, ...] | None  # None where the driver has no argument info
+    required_local: tuple[int, int, int] | None
+    max_group_size: int
+    preferred_multiple: int
+    local_bytes: int
+    private_bytes: int
