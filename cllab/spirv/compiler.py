@@ -10,6 +10,7 @@ _PRELUDE = (
     "typedef unsigned char uchar; typedef unsigned short ushort; typedef unsigned int uint;\n"
     "typedef unsigned long ulong; typedef __SIZE_TYPE__ size_t; typedef uint cl_mem_fence_flags;\n"
     "int printf(__constant const char *, ...);\n"
+    "#define __opencl_c_named_address_space_builtins 1\n"
     "#define CLK_LOCAL_MEM_FENCE 1\n#define CLK_GLOBAL_MEM_FENCE 2\n"
     + "".join(
         f"typedef {name} {name}{lanes} __attribute__((ext_vector_type({lanes})));\n"
