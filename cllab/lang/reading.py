@@ -1,0 +1,19 @@
+"""What the front end learnt from a program's source."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cllab.model.signature import Signature
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`problem` is the first thing that could not be read; whatever is given is still right."""
+
+    signatures: dict[str, Signature] = field(default_factory=dict)  # in source order
+    dtypes: dict[str, np.dtype[Any]] = field(default_factory=dict)  # by tag and by typedef
+    undefined: tuple[str, ...] = ()  # functions that are called, and neither defined nor built in
+    defined: tuple[str, ...] = ()
+    problem: str = ""

@@ -1,0 +1,37 @@
+"""OpenCL C's built-in number types as numpy dtypes."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+SCALARS = {
+    "char": "i1",
+    "uchar": "u1",
+    "short": "i2",
+    "ushort": "u2",
+    "int": "i4",
+    "uint": "u4",
+    "long": "i8",
+    "ulong": "u8",
+    "half": "f2",
+    "float": "f4",
+    "double": "f8",
+}
+WIDTHS = (2, 3, 4, 8, 16)
+
+_NAME = re.compile(f"({'|'.join(SCALARS)})({'|'.join(map(str, WIDTHS))})?")
+
+
+def vector_dtype(scalar: np.dtype[Any], lanes: int) -> np.dtype[Any]:
+    """Three lanes take the room of four."""
+    return scalar if lanes == 1 else np.dtype((scalar, (4 if lanes == 3 else lanes,)))
+
+
+def builtin_type(name: str) -> tuple[np.dtype[Any] | None, int]:
+    """The dtype and lanes of a name such as "float4"; no dtype for any other name."""
+    found = _NAME.fullmatch(name.replace("unsigned ", "u").removeprefix("signed "))
+    if not found:
+        return None, 1
+    lanes = int(found[2] or 1)
+    return vector_dtype(np.dtype(SCALARS[found[1]]), lanes), lanes
