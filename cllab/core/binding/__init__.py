@@ -1,0 +1,1 @@
+"""Python values as the bytes that a kernel's parameters take."""
