@@ -82,16 +82,17 @@ class HostArray:
 
 def adapt(where: str, param: Param, value: object) -> HostArray:
     """Check an argument against a global or constant pointer, or raise ArgumentError."""
-    if type(value) is np.ndarray and value.dtype is param.dtype and value.dtype.kind != "b":
+    wanted = param.dtype
+    if wanted is not None and type(value) is np.ndarray and value.dtype is wanted:
         flags = value.flags
-        if flags.c_contiguous and flags.writeable:
+        if flags.c_contiguous and flags.writeable and wanted.kind != "b":
             return HostArray(value, value.shape, value.nbytes, "", value.ravel().view(_BYTE))
     try:
         array, unwritable = as_ndarray(param, value)
         views, shape, lanes = _fit(param, array.dtype, array.shape, on_device=False)
     except Misfit as misfit:
         raise misfit.refusal(where, param) from None
-    nbytes = array.nbytes if param.dtype is None else math.prod(shape) * param.dtype.itemsize
+    nbytes = array.nbytes if wanted is None else math.prod(shape) * wanted.itemsize
     # A kernel may store any byte in a bool, so those results are converted on the way back.
     needs_repair = views.has_bools and param.written and not param.const
     direct = views.exact and array.nbytes == nbytes and array.flags.c_contiguous

@@ -1,0 +1,300 @@
+"""Arrays as plots, heat maps and pictures."""
+
+import itertools
+import math
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, Normalize, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from cllab.model.errors import ArgumentError
+from cllab.render import style
+from cllab.render.tables import table
+from cllab.render.view import Markup, Picture, one_line
+
+Data = NDArray[Any]
+Limits = tuple[float, float]
+
+MAX_TABLE_SIDE = 32
+_MAX_BUCKETS = 1000  # of a plot: about one for each pixel
+_MAX_CELLS = 1280  # along one side of a picture
+_MAX_MARKS = 160  # along one side, so that a single NaN stays visible
+_MAX_LABELLED_SIDE = 16
+_MAX_SLICES = 4
+_LARGEST = 1e300  # matplotlib's own arithmetic overflows near the largest double
+_ODD_VALUES = (("NaN", np.isnan, style.VERMILION), ("infinite", np.isinf, style.PINK))
+
+
+def picture(
+    array: Data, *, title: str = "", cmap: str | None = None, limits: Limits | None = None
+) -> Picture:
+    """Draw 1-D data as a plot, 2-D as a heat map, RGB(A) as a picture, and other 3-D in slices.
+
+    `limits` are the values at the two ends of the colour scale, or of a plot's vertical axis.
+    """
+    data = _drawable(array)
+    colours, limits = _colour_map(cmap, data), _checked_limits(limits)
+    if data.ndim == 1:
+        kind, figure = "plot", _plot(data, limits)
+    elif data.ndim == 3 and data.shape[2] in (3, 4) and data.dtype.kind != "c":
+        kind, figure = "image", _colour_image(data, limits)
+    else:
+        kind, figure = "heat map", _heat_maps(data, colours, limits)
+    counts = [(np.count_nonzero(test(data)), name, colour) for name, test, colour in _ODD_VALUES]
+    style.legend_below(
+        figure, [Patch(color=colour, label=f"{n:,} {name}") for n, name, colour in counts if n]
+    )
+    if title:
+        figure.suptitle(one_line(title, 80), fontsize=11, color=style.INK, **style.LITERAL)
+    return Picture(figure, f"{kind} of {array.dtype.name}, shape {array.shape}")
+
+
+def pixel_table(array: Data) -> Markup:
+    """The values of a tiny image, with x across and y down."""
+    data = np.atleast_2d(_drawable(array))
+    if max(data.shape[:2]) > MAX_TABLE_SIDE or (data.ndim == 3 and data.shape[2] > 4):
+        raise ArgumentError(
+            f"A table holds up to {MAX_TABLE_SIDE} × {MAX_TABLE_SIDE} pixels of up to 4 channels, "
+            f"but the array has shape {array.shape}. Pass a slice of it."
+        )
+    rows = [
+        [y, *(",".join(_short(value, 6) for value in np.ravel(pixel)) for pixel in row)]
+        for y, row in enumerate(data)
+    ]
+    width = data.shape[1]
+    return table(["y \\ x", *map(str, range(width))], rows, right=range(width + 1))
+
+
+def _drawable(array: Data) -> Data:
+    if array.dtype.names:
+        raise ArgumentError(
+            f"Cannot draw a structured array. Pass one field, such as x[{array.dtype.names[0]!r}]."
+        )
+    if array.dtype.kind not in "biufc":
+        raise ArgumentError(f"Cannot draw an array of {array.dtype.name}. Pass numbers.")
+    if array.size == 0:
+        raise ArgumentError(f"Nothing to draw: the array has shape {array.shape}.")
+    if np.ma.is_masked(array):
+        array = np.ma.filled(array.astype(np.result_type(array.dtype, float)), np.nan)
+    data = np.atleast_1d(np.asarray(array))
+    while data.ndim > 3 and data.shape[0] == 1:
+        data = data[0]
+    if data.ndim > 3:
+        raise ArgumentError(
+            f"Cannot draw the {array.ndim} dimensions of shape {array.shape}. "
+            f"Pass a slice, such as x[{', '.join('0' * (array.ndim - 3))}]."
+        )
+    return data[..., 0] if data.ndim == 3 and data.shape[2] == 1 else data
+
+
+def _colour_map(name: str | None, data: Data) -> Colormap:
+    if name is None:
+        name = "gray" if data.dtype in (np.uint8, np.bool_) else "viridis"
+    if not isinstance(name, str) or name not in matplotlib.colormaps:
+        raise ArgumentError(
+            f'There is no colour map {name!r}. Pass one of matplotlib\'s, such as "magma".'
+        )
+    return matplotlib.colormaps[name]
+
+
+def _checked_limits(limits: Limits | None) -> Limits | None:
+    if limits is None:
+        return None
+    try:
+        low, high = map(float, limits)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -_LARGEST <= low < high <= _LARGEST:
+        raise ArgumentError(f"limits is {limits!r}. Pass two finite numbers, the lower first.")
+    return low, high
+
+
+def _finite_range(data: Data) -> Limits:
+    finite = data if data.dtype.kind != "f" or np.isfinite(data).all() else data[np.isfinite(data)]
+    if finite.size == 0:
+        return 0.0, 1.0
+    low, high = np.clip([float(finite.min()), float(finite.max())], -_LARGEST, _LARGEST)
+    return low, high
+
+
+def _short(value: Any, digits: int) -> str:
+    return str(int(value)) if value.dtype.kind in "biu" else f"{value:.{digits}g}"
+
+
+def _plot(data: Data, limits: Limits | None) -> Figure:
+    figure = style.new_figure(7.2, 3)
+    axes = figure.add_subplot()
+    style.tidy(axes)
+    is_complex = data.dtype.kind == "c"
+    parts = {"real": data.real, "imaginary": data.imag} if is_complex else {"": data}
+    starts = np.arange(0, len(data), math.ceil(len(data) / _MAX_BUCKETS))
+    for (label, part), colour in zip(parts.items(), (style.BLUE, style.ORANGE), strict=False):
+        marker = "o" if len(data) <= 64 else ""
+        axes.plot(*_envelope(part, starts), color=colour, lw=1.3, marker=marker, ms=4, label=label)
+    for _, test, colour in _ODD_VALUES:
+        odd = starts[np.logical_or.reduceat(test(data), starts)]
+        if odd.size:
+            axes.vlines(odd, 0, 1, colour, lw=1, transform=axes.get_xaxis_transform())
+    if is_complex:
+        axes.legend(frameon=False, fontsize=9, labelcolor=style.INK, loc="upper right")
+    if limits:
+        axes.set_ylim(limits)
+    margin = max(0.5, len(data) / 100)
+    axes.set_xlim(-margin, len(data) - 1 + margin)
+    axes.xaxis.set_major_locator(_whole_ticks())
+    axes.set_xlabel("index", fontsize=9, color=style.INK)
+    axes.grid(axis="y", color=style.FAINT, linewidth=0.6)
+    return figure
+
+
+def _envelope(data: Data, starts: Data) -> tuple[Data, Data]:
+    """The points to join: all of them, or each bucket's extremes, so that no spike is lost."""
+    if data.dtype.kind == "f":
+        data = np.where(np.isinf(data), np.nan, data)
+    if len(data) <= 2 * _MAX_BUCKETS:
+        x, y = np.arange(len(data)), data
+    else:
+        extremes = [np.fmin.reduceat(data, starts), np.fmax.reduceat(data, starts)]
+        x, y = starts.repeat(2), np.column_stack(extremes).ravel()
+    return x, np.clip(y.astype(float), -_LARGEST, _LARGEST)
+
+
+def _heat_maps(data: Data, colours: Colormap, limits: Limits | None) -> Figure:
+    is_complex = data.dtype.kind == "c"
+    data = np.abs(data) if is_complex else data
+    if limits is None:
+        limits = (0, 1) if data.dtype.kind == "b" else _finite_range(data)
+    low, high = limits
+    if low == high:
+        margin = max(0.5, abs(low) / 1000)
+        low, high = (0, 255) if data.dtype == np.uint8 else (low - margin, high + margin)
+    planes = _planes(data)
+    figure, panels = _panels(next(iter(planes.values())).shape, len(planes), beside=0.9)
+    norm = Normalize(low, high)
+    for axes, (label, plane) in zip(panels, planes.items(), strict=True):
+        image = _draw(axes, _shrunk(plane, _MAX_CELLS), plane.shape, cmap=colours, norm=norm)
+        _mark_odd_values(axes, plane)
+        if label:
+            axes.set_title(label, fontsize=9, color=style.INK)
+        if max(plane.shape) * len(planes) <= _MAX_LABELLED_SIDE:
+            _write_values(axes, plane, image)
+    bar = figure.colorbar(image, ax=panels, pad=0.03, aspect=22)
+    bar.ax.spines["outline"].set_visible(False)
+    bar.ax.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=9)
+    if data.dtype.kind != "f":
+        bar.locator = _whole_ticks()
+    if is_complex:
+        bar.set_label("magnitude", fontsize=9, color=style.INK)
+    return figure
+
+
+def _planes(data: Data) -> dict[str, Data]:
+    if data.ndim == 2:
+        return {"": data}
+    if data.shape[2] <= 4:
+        return {f"[:, :, {channel}]": data[..., channel] for channel in range(data.shape[2])}
+    picks = np.linspace(0, len(data) - 1, min(len(data), _MAX_SLICES)).round().astype(int)
+    return {f"[{index}] of {len(data)}": data[index] for index in picks}
+
+
+def _colour_image(data: Data, limits: Limits | None) -> Figure:
+    low, high = limits or _colour_range(data[..., :3])
+    small = _shrunk(data, _MAX_CELLS)
+    pixels = (small[..., :3] - low) / (high - low)
+    notes = []
+    if data.dtype not in (np.uint8, np.uint16) and (low, high) != (0, 1):
+        notes.append(f"colours run from {low:.4g} to {high:.4g}")
+    if data.shape[2] == 4 and data[..., 3].any():
+        pixels = np.dstack([pixels, small[..., 3] / _colour_range(data[..., 3])[1]])
+    elif data.shape[2] == 4:
+        notes.append("alpha is 0 everywhere; drawn opaque")
+    figure, (axes,) = _panels(data.shape, 1, beside=0)
+    _draw(axes, np.nan_to_num(pixels).clip(0, 1), data.shape)
+    _mark_odd_values(axes, data)
+    if notes:
+        axes.set_xlabel("\n".join(notes), fontsize=9, color=style.INK)
+    return figure
+
+
+def _colour_range(data: Data) -> Limits:
+    """The values that stand for none and all of a colour."""
+    if data.dtype.kind == "u" and data.itemsize <= 2:
+        return 0, np.iinfo(data.dtype).max
+    low, high = _finite_range(data)
+    for full in (1, 255):
+        if low >= -0.25 * full and high <= 1.25 * full:  # filters overshoot a little
+            return (0, full) if full == 1 or high > 16 else (0, high)
+    return min(low, 0), max(high, 0) or 1e-30
+
+
+def _panels(shape: tuple[int, ...], count: int, beside: float) -> tuple[Figure, list[Axes]]:
+    """Axes side by side. Cells are square unless that would make the picture a sliver."""
+    ratio = min(max(shape[0] / shape[1], 0.2), 3)
+    labelled = max(shape[:2]) <= _MAX_LABELLED_SIDE
+    longest = min(max(max(shape[:2]) * (0.42 if labelled else 0.01), 3.2 if labelled else 4), 5.6)
+    width = min(longest / max(ratio, 1), 8 / count)
+    figure = style.new_figure(width * count + 0.6 + beside, width * ratio + 0.9)
+    panels = list(figure.subplots(1, count, sharey=True, squeeze=False)[0])
+    for axes in panels:
+        style.tidy(axes)
+        axes.grid(False)
+        axes.spines[:].set_visible(False)
+        axes.set_box_aspect(ratio)
+        axes.xaxis.set_major_locator(_whole_ticks())
+        axes.yaxis.set_major_locator(_whole_ticks())
+    return figure, panels
+
+
+def _whole_ticks() -> MaxNLocator:
+    return MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+
+
+def _draw(axes: Axes, cells: Data, shape: tuple[int, ...], **options: Any) -> AxesImage:
+    return axes.imshow(
+        cells,
+        extent=(-0.5, shape[1] - 0.5, shape[0] - 0.5, -0.5),
+        origin="upper",
+        aspect="auto",
+        interpolation="nearest" if max(cells.shape[:2]) <= _MAX_MARKS else "antialiased",
+        **options,
+    )
+
+
+def _shrunk(data: Data, most: int) -> Data:
+    """Means of blocks as doubles, at most `most` along each side, without copying the whole."""
+    height, width = data.shape[:2]
+    with np.errstate(all="ignore"):
+        if max(height, width) > most:
+            rows = np.linspace(0, height, min(height, most) + 1).astype(int)
+            columns = np.linspace(0, width, min(width, most) + 1).astype(int)
+            widths = np.diff(columns).reshape(-1, *[1] * (data.ndim - 2))
+            bands = (data[a:b].mean(axis=0, dtype=float) for a, b in itertools.pairwise(rows))
+            data = np.array([np.add.reduceat(band, columns[:-1]) / widths for band in bands])
+        return np.clip(data.astype(float), -_LARGEST, _LARGEST)
+
+
+def _mark_odd_values(axes: Axes, data: Data) -> None:
+    for _, test, colour in _ODD_VALUES:
+        odd = test(data)
+        if odd.any():
+            marked = _shrunk(np.atleast_3d(odd).any(axis=2), _MAX_MARKS) > 0
+            _draw(axes, marked[..., None] * np.array(to_rgba(colour)), data.shape)
+
+
+def _write_values(axes: Axes, plane: Data, image: AxesImage) -> None:
+    labels = {index: _short(value, 3) for index, value in np.ndenumerate(plane)}
+    size = min(9, 540 / max(*plane.shape, 10) / max(map(len, labels.values())) * 0.8)
+    if size < 5.5:
+        return
+    lightness = image.to_rgba(_shrunk(plane, _MAX_CELLS))[..., :3] @ [0.3, 0.59, 0.11]
+    for (y, x), label in labels.items():
+        light = lightness[y, x] > 0.5 or not np.isfinite(plane[y, x])
+        colour = "black" if light else "white"
+        axes.text(x, y, label, ha="center", va="center", size=size, color=colour, in_layout=False)

@@ -1,0 +1,157 @@
+"""Spans as a timeline, with a lane for the host and for each stream."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from numpy.typing import NDArray
+
+from cllab.model.span import Span, SpanKind
+from cllab.model.units import format_seconds
+from cllab.render import style
+from cllab.render.lanes import Lane, lanes
+from cllab.render.view import Picture, one_line
+
+Column = NDArray[Any]
+
+# The fill and the label's colour. Later kinds are drawn over earlier ones.
+_COLOURS: dict[SpanKind, tuple[str, str]] = {
+    "range": ("#CFCFCF", "black"),
+    "build": (style.ORANGE, "black"),
+    "fill": (style.YELLOW, "black"),
+    "copy": (style.PINK, "black"),
+    "upload": (style.SKY, "black"),
+    "download": (style.GREEN, "white"),
+    "kernel": (style.BLUE, "white"),
+}
+_WIDTH = 9.6  # inches
+_PIXELS = 760  # the least that the time axis gets of that width
+_THINNEST = 2  # pixels
+_LETTER = 7.2  # pixels
+_BAR = 0.68  # of a row's height
+_LANE_GAP = 0.3  # rows
+_MAX_DEPTH = 8  # rows in a lane; deeper spans share the last
+_MAX_HEIGHT = 40  # rows at full size; with more, they shrink and lose their labels
+_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
+
+
+def timeline(spans: Sequence[Span]) -> Picture:
+    """Bars show running time, and a thin line below them the wait from queued to start."""
+    if not spans:
+        figure = style.new_figure(4, 0.5)
+        figure.text(0.5, 0.5, "Nothing was recorded.", ha="center", va="center", color=style.INK)
+        return Picture(figure, "empty timeline")
+    queued, start, end = np.array([(span.queued, span.start, span.end) for span in spans]).T
+    first, last = min(queued.min(), start.min()), end.max()
+    length = max(last - first, 1e-9)
+    unit, scale = next((pair for pair in _UNITS if length >= 2 * pair[1]), _UNITS[-1])
+    queued, start, end = queued / scale, start / scale, end / scale
+    pixel = length / scale / _PIXELS
+
+    all_lanes = lanes(spans)
+    tops, edges = _stack(all_lanes, len(spans))
+    figure = style.new_figure(_WIDTH, 1 + 0.36 * min(edges[-1], _MAX_HEIGHT))
+    axes = figure.add_subplot()
+    _frame(axes, all_lanes, edges)
+    axes.set_xlim(first / scale - 4 * pixel, (first + length) / scale + 4 * pixel)
+    axes.set_xlabel(f"time ({unit})", fontsize=9, color=style.INK)
+
+    handles: list[Any] = []
+    kinds = np.array([span.kind for span in spans])
+    for kind, (colour, _) in _COLOURS.items():
+        chosen = kinds == kind
+        if chosen.any():
+            _bars(axes, start[chosen], end[chosen], tops[chosen], _BAR, pixel, colour, kind)
+            handles.append(Patch(color=colour, label=kind))
+    waits = start - queued >= pixel
+    if waits.any():
+        below = tops[waits] + _BAR + 0.08
+        _bars(axes, queued[waits], start[waits], below, 0.07, pixel, style.GREY, "waiting")
+        handles.append(Line2D([], [], color=style.GREY, linewidth=2, label="waiting"))
+    if edges[-1] <= _MAX_HEIGHT:
+        _name_spans(axes, spans, (start + end) / 2, tops, (end - start) / pixel)
+    style.legend_below(figure, handles)
+    count = f"{len(spans):,} span{'s' * (len(spans) != 1)}"
+    return Picture(figure, f"timeline of {count} over {format_seconds(last - first)}")
+
+
+def _stack(all_lanes: list[Lane], count: int) -> tuple[Column, Column]:
+    """The top of each span's bar, and the edges of the lanes, in rows from the top."""
+    tops, edges = np.empty(count), [0.0]
+    for lane in all_lanes:
+        for depth, row in enumerate(lane.rows):
+            tops[row] = edges[-1] + (_LANE_GAP + 1 - _BAR) / 2 + min(depth, _MAX_DEPTH - 1)
+        edges.append(edges[-1] + min(len(lane.rows), _MAX_DEPTH) + _LANE_GAP)
+    return tops, np.array(edges)
+
+
+def _frame(axes: Axes, all_lanes: list[Lane], edges: Column) -> None:
+    style.tidy(axes)
+    step = math.ceil(len(all_lanes) / _MAX_HEIGHT)
+    labels = [
+        "\n".join(one_line(part, 20) for part in (lane.stream, lane.device) if part)
+        for lane in all_lanes[::step]
+    ]
+    axes.set_yticks(((edges[:-1] + edges[1:]) / 2)[::step], labels, **style.LITERAL)
+    axes.tick_params(axis="y", length=0, labelsize=8, pad=6)
+    axes.spines["left"].set_visible(False)
+    axes.hlines(edges[:-1:step], 0, 1, style.FAINT, lw=0.8, transform=axes.get_yaxis_transform())
+    axes.set_ylim(edges[-1], 0)
+    axes.grid(axis="x", color=style.FAINT, linewidth=0.6)
+    axes.set_axisbelow(True)
+
+
+def _bars(
+    axes: Axes,
+    start: Column,
+    end: Column,
+    tops: Column,
+    height: float,
+    pixel: float,
+    colour: str,
+    label: str,
+) -> None:
+    """No bar is too thin to see, and bars that would cover the same pixels are drawn once."""
+    _, distinct = np.unique(
+        np.column_stack([tops, start // pixel, end // pixel]), axis=0, return_index=True
+    )
+    start, end, tops = start[distinct], end[distinct], tops[distinct]
+    thin = end - start < 3 * _THINNEST * pixel
+    # A hairline of white parts a wide bar from the next.
+    end = np.where(thin, np.maximum(end, start + _THINNEST * pixel), end - pixel)
+    corners = np.array([(start, tops), (end, tops), (end, tops + height), (start, tops + height)])
+    for chosen, layer in ((~thin, 2.0), (thin, 2.5)):
+        boxes = list(corners.transpose(2, 0, 1)[chosen])
+        axes.add_collection(
+            PolyCollection(boxes, facecolors=colour, linewidths=0, zorder=layer, label=label),
+            autolim=False,
+        )
+
+
+def _name_spans(
+    axes: Axes, spans: Sequence[Span], middles: Column, tops: Column, pixels: Column
+) -> None:
+    letters = ((pixels - 4) / _LETTER).astype(int)
+    free_from: dict[float, float] = {}  # by row: spans overlap in a lane's last row
+    for index in sorted(np.flatnonzero(letters >= 3), key=lambda index: spans[index].start):
+        span, room, top = spans[index], letters[index], tops[index]
+        if span.start < free_from.get(top, -math.inf) or room < min(len(span.name), 5):
+            continue
+        free_from[top] = span.end
+        timed = f"{span.name} · {format_seconds(span.seconds)}"
+        axes.text(
+            middles[index],
+            top + _BAR / 2,
+            one_line(timed if len(timed) <= room else span.name, room),
+            ha="center",
+            va="center_baseline",
+            fontsize=8,
+            color=_COLOURS[span.kind][1],
+            in_layout=False,
+            **style.LITERAL,
+        )
