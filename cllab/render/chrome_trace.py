@@ -16,7 +16,7 @@ from typing import Any
 
 from cllab.model.errors import Error
 from cllab.model.span import Span, SpanKind
-from cllab.render.lanes import HOST, lanes
+from cllab.render.lanes import HOST, lanes, nanoseconds
 
 VERSION = 1
 _FORMAT = "cllab-profile"
@@ -83,7 +83,7 @@ def _events(spans: Sequence[Span]) -> list[Event]:
             names.append(_naming("thread_name", lane.stream, place))
             places.update(dict.fromkeys(row, place))
     # Viewers drop negative times.
-    origin = min(0.0, min((span.start for span in spans), default=0.0))
+    origin = min([0, *(nanoseconds(span.start) for span in spans)])
     return names + [_slice(span, places[index], origin) for index, span in enumerate(spans)]
 
 
@@ -91,9 +91,8 @@ def _naming(what: str, name: str, place: Event) -> Event:
     return {"name": what, "ph": "M", **place, "args": {"name": name}}
 
 
-def _slice(span: Span, place: Event, origin: float) -> Event:
-    # Both ends are rounded to nanoseconds, so that spans that touch still only touch.
-    start, end = (round((time - origin) * 1e9) for time in (span.start, span.end))
+def _slice(span: Span, place: Event, origin: int) -> Event:
+    start, end = nanoseconds(span.start) - origin, nanoseconds(span.end) - origin
     args = {
         "device": span.device,
         "stream": span.stream,

@@ -28,18 +28,23 @@ def lanes(spans: Sequence[Span]) -> list[Lane]:
     ]
 
 
+def nanoseconds(seconds: float) -> int:
+    """Times are compared in whole nanoseconds, so that spans that touch never overlap."""
+    return round(seconds * 1e9)
+
+
 def _rows(spans: Sequence[Span], indices: list[int]) -> list[list[int]]:
     """Each span takes the first free row, so a range lies above what it contains."""
     rows: list[list[int]] = []
-    busy: list[tuple[float, int]] = []
+    busy: list[tuple[int, int]] = []
     free: list[int] = []
     for index in sorted(indices, key=lambda index: (spans[index].start, -spans[index].end)):
         span = spans[index]
-        while busy and busy[0][0] <= span.start:
+        while busy and busy[0][0] <= nanoseconds(span.start):
             heapq.heappush(free, heapq.heappop(busy)[1])
         row = heapq.heappop(free) if free else len(rows)
         if row == len(rows):
             rows.append([])
         rows[row].append(index)
-        heapq.heappush(busy, (span.end, row))
+        heapq.heappush(busy, (nanoseconds(span.end), row))
     return rows

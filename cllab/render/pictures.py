@@ -25,7 +25,7 @@ Limits = tuple[float, float]
 MAX_TABLE_SIDE = 32
 _MAX_BUCKETS = 1000  # of a plot: about one for each pixel
 _MAX_CELLS = 1280  # along one side of a picture
-_MAX_MARKS = 160  # along one side, so that a single NaN stays visible
+_MAX_MARKS = 100  # along one side, so that a single NaN stays visible
 _MAX_LABELLED_SIDE = 16
 _MAX_SLICES = 4
 _LARGEST = 1e300  # matplotlib's own arithmetic overflows near the largest double
@@ -48,9 +48,8 @@ def picture(
     else:
         kind, figure = "heat map", _heat_maps(data, colours, limits)
     counts = [(np.count_nonzero(test(data)), name, colour) for name, test, colour in _ODD_VALUES]
-    style.legend_below(
-        figure, [Patch(color=colour, label=f"{n:,} {name}") for n, name, colour in counts if n]
-    )
+    marks = [Patch(color=colour, label=f"{n:,} {name}") for n, name, colour in counts if n]
+    style.legend_below(figure, figure.axes[0].get_legend_handles_labels()[0] + marks)
     if title:
         figure.suptitle(one_line(title, 80), fontsize=11, color=style.INK, **style.LITERAL)
     return Picture(figure, f"{kind} of {array.dtype.name}, shape {array.shape}")
@@ -142,8 +141,6 @@ def _plot(data: Data, limits: Limits | None) -> Figure:
         odd = starts[np.logical_or.reduceat(test(data), starts)]
         if odd.size:
             axes.vlines(odd, 0, 1, colour, lw=1, transform=axes.get_xaxis_transform())
-    if is_complex:
-        axes.legend(frameon=False, fontsize=9, labelcolor=style.INK, loc="upper right")
     if limits:
         axes.set_ylim(limits)
     margin = max(0.5, len(data) / 100)
@@ -186,7 +183,7 @@ def _heat_maps(data: Data, colours: Colormap, limits: Limits | None) -> Figure:
         if max(plane.shape) * len(planes) <= _MAX_LABELLED_SIDE:
             _write_values(axes, plane, image)
     bar = figure.colorbar(image, ax=panels, pad=0.03, aspect=22)
-    bar.ax.spines["outline"].set_visible(False)
+    bar.ax.spines["outline"].set(edgecolor=style.GREY, linewidth=0.5)
     bar.ax.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=9)
     if data.dtype.kind != "f":
         bar.locator = _whole_ticks()
@@ -245,7 +242,7 @@ def _panels(shape: tuple[int, ...], count: int, beside: float) -> tuple[Figure, 
     for axes in panels:
         style.tidy(axes)
         axes.grid(False)
-        axes.spines[:].set_visible(False)
+        axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
         axes.set_box_aspect(ratio)
         axes.xaxis.set_major_locator(_whole_ticks())
         axes.yaxis.set_major_locator(_whole_ticks())
@@ -262,7 +259,7 @@ def _draw(axes: Axes, cells: Data, shape: tuple[int, ...], **options: Any) -> Ax
         extent=(-0.5, shape[1] - 0.5, shape[0] - 0.5, -0.5),
         origin="upper",
         aspect="auto",
-        interpolation="nearest" if max(cells.shape[:2]) <= _MAX_MARKS else "antialiased",
+        interpolation="nearest" if min(cells.shape[:2]) <= _MAX_MARKS else "antialiased",
         **options,
     )
 
@@ -277,14 +274,14 @@ def _shrunk(data: Data, most: int) -> Data:
             widths = np.diff(columns).reshape(-1, *[1] * (data.ndim - 2))
             bands = (data[a:b].mean(axis=0, dtype=float) for a, b in itertools.pairwise(rows))
             data = np.array([np.add.reduceat(band, columns[:-1]) / widths for band in bands])
-        return np.clip(data.astype(float), -_LARGEST, _LARGEST)
+        return data.astype(float).clip(-_LARGEST, _LARGEST)
 
 
 def _mark_odd_values(axes: Axes, data: Data) -> None:
     for _, test, colour in _ODD_VALUES:
         odd = test(data)
         if odd.any():
-            marked = _shrunk(np.atleast_3d(odd).any(axis=2), _MAX_MARKS) > 0
+            marked = _shrunk(np.atleast_3d(odd).max(axis=2), _MAX_MARKS) > 0
             _draw(axes, marked[..., None] * np.array(to_rgba(colour)), data.shape)
 
 

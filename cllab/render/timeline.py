@@ -1,6 +1,7 @@
 """Spans as a timeline, with a lane for the host and for each stream."""
 
 import math
+import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,19 +20,19 @@ from cllab.render.view import Picture, one_line
 
 Column = NDArray[Any]
 
-# The fill and the label's colour. Later kinds are drawn over earlier ones.
+# The fill and the label's colour.
 _COLOURS: dict[SpanKind, tuple[str, str]] = {
     "range": ("#CFCFCF", "black"),
     "build": (style.ORANGE, "black"),
     "fill": (style.YELLOW, "black"),
     "copy": (style.PINK, "black"),
     "upload": (style.SKY, "black"),
-    "download": (style.GREEN, "white"),
     "kernel": (style.BLUE, "white"),
+    "download": (style.GREEN, "white"),
 }
 _WIDTH = 9.6  # inches
 _PIXELS = 760  # the least that the time axis gets of that width
-_THINNEST = 2  # pixels
+_THINNEST = 3  # pixels
 _LETTER = 7.2  # pixels
 _BAR = 0.68  # of a row's height
 _LANE_GAP = 0.3  # rows
@@ -61,17 +62,18 @@ def timeline(spans: Sequence[Span]) -> Picture:
     axes.set_xlim(first / scale - 4 * pixel, (first + length) / scale + 4 * pixel)
     axes.set_xlabel(f"time ({unit})", fontsize=9, color=style.INK)
 
-    handles: list[Any] = []
     kinds = np.array([span.kind for span in spans])
+    boxes, owners = _boxes(start, end, tops, kinds, pixel)
+    handles: list[Any] = []
     for kind, (colour, _) in _COLOURS.items():
-        chosen = kinds == kind
-        if chosen.any():
-            _bars(axes, start[chosen], end[chosen], tops[chosen], _BAR, pixel, colour, kind)
+        if kind in kinds:
+            _paint(axes, boxes[kinds[owners] == kind], colour, kind, pixel)
             handles.append(Patch(color=colour, label=kind))
     waits = start - queued >= pixel
     if waits.any():
-        below = tops[waits] + _BAR + 0.08
-        _bars(axes, queued[waits], start[waits], below, 0.07, pixel, style.GREY, "waiting")
+        below = tops + _BAR + 0.08
+        lines = np.column_stack([queued, start, below, below + 0.07])[waits]
+        _paint(axes, lines, style.GREY, "waiting", pixel)
         handles.append(Line2D([], [], color=style.GREY, linewidth=2, label="waiting"))
     if edges[-1] <= _MAX_HEIGHT:
         _name_spans(axes, spans, (start + end) / 2, tops, (end - start) / pixel)
@@ -94,7 +96,7 @@ def _frame(axes: Axes, all_lanes: list[Lane], edges: Column) -> None:
     style.tidy(axes)
     step = math.ceil(len(all_lanes) / _MAX_HEIGHT)
     labels = [
-        "\n".join(one_line(part, 20) for part in (lane.stream, lane.device) if part)
+        "\n".join(one_line(part, 22) for part in (lane.stream, lane.device) if part)
         for lane in all_lanes[::step]
     ]
     axes.set_yticks(((edges[:-1] + edges[1:]) / 2)[::step], labels, **style.LITERAL)
@@ -106,29 +108,44 @@ def _frame(axes: Axes, all_lanes: list[Lane], edges: Column) -> None:
     axes.set_axisbelow(True)
 
 
-def _bars(
-    axes: Axes,
-    start: Column,
-    end: Column,
-    tops: Column,
-    height: float,
-    pixel: float,
-    colour: str,
-    label: str,
-) -> None:
-    """No bar is too thin to see, and bars that would cover the same pixels are drawn once."""
-    _, distinct = np.unique(
-        np.column_stack([tops, start // pixel, end // pixel]), axis=0, return_index=True
-    )
-    start, end, tops = start[distinct], end[distinct], tops[distinct]
-    thin = end - start < 3 * _THINNEST * pixel
-    # A hairline of white parts a wide bar from the next.
-    end = np.where(thin, np.maximum(end, start + _THINNEST * pixel), end - pixel)
-    corners = np.array([(start, tops), (end, tops), (end, tops + height), (start, tops + height)])
+def _boxes(
+    start: Column, end: Column, tops: Column, kinds: Column, pixel: float
+) -> tuple[Column, Column]:
+    """Rows of left, right, top and bottom, and the span that each stands for.
+
+    A span too short to see fills a whole cell of a grid. The kinds in one cell share its height,
+    so that an upload, a kernel and a download all show beside a long build.
+    """
+    cell = _THINNEST * pixel
+    short = end - start < cell
+    wide = np.flatnonzero(~short)
+    gap = np.where(end - start > 2 * cell, pixel, 0)  # parts a bar from the next
+    bars = np.column_stack([start, end - gap, tops, tops + _BAR])[wide]
+
+    order = {kind: position for position, kind in enumerate(typing.get_args(SpanKind))}
+    cells: dict[tuple[float, float], dict[int, int]] = {}
+    for index in np.flatnonzero(short).tolist():
+        cells.setdefault((start[index] // cell, tops[index]), {})[order[kinds[index]]] = index
+    slivers, owners = [], list(wide)
+    for (column, top), members in cells.items():
+        height = _BAR / len(members)
+        for level, (_, index) in enumerate(sorted(members.items())):
+            upper = top + level * height
+            slivers.append((column * cell, (column + 1) * cell, upper, upper + height))
+            owners.append(index)
+    return np.vstack([bars, *slivers]), np.array(owners)
+
+
+def _paint(axes: Axes, boxes: Column, colour: str, label: str, pixel: float) -> None:
+    """Boxes that cover the same pixels are drawn once, and thin ones over wide ones."""
+    places = np.column_stack([np.rint(boxes[:, :2] / pixel), boxes[:, 2:]])
+    left, right, top, bottom = boxes[np.unique(places, axis=0, return_index=True)[1]].T
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    thin = right - left < 2 * _THINNEST * pixel
     for chosen, layer in ((~thin, 2.0), (thin, 2.5)):
-        boxes = list(corners.transpose(2, 0, 1)[chosen])
+        shapes = list(corners.transpose(2, 0, 1)[chosen])
         axes.add_collection(
-            PolyCollection(boxes, facecolors=colour, linewidths=0, zorder=layer, label=label),
+            PolyCollection(shapes, facecolors=colour, linewidths=0, zorder=layer, label=label),
             autolim=False,
         )
 
@@ -138,7 +155,8 @@ def _name_spans(
 ) -> None:
     letters = ((pixels - 4) / _LETTER).astype(int)
     free_from: dict[float, float] = {}  # by row: spans overlap in a lane's last row
-    for index in sorted(np.flatnonzero(letters >= 3), key=lambda index: spans[index].start):
+    roomy: list[int] = np.flatnonzero(letters >= 3).tolist()
+    for index in sorted(roomy, key=lambda index: spans[index].start):
         span, room, top = spans[index], letters[index], tops[index]
         if span.start < free_from.get(top, -math.inf) or room < min(len(span.name), 5):
             continue
