@@ -126,7 +126,7 @@ def _boxes(
     cells: dict[tuple[float, float], dict[int, int]] = {}
     for index in np.flatnonzero(short).tolist():
         cells.setdefault((start[index] // cell, tops[index]), {})[order[kinds[index]]] = index
-    slivers, owners = [], list(wide)
+    slivers, owners = [], wide.tolist()
     for (column, top), members in cells.items():
         height = _BAR / len(members)
         for level, (_, index) in enumerate(sorted(members.items())):
