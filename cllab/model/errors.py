@@ -17,9 +17,7 @@ class DeviceError(Error):
     """No usable device, or the device cannot do what was asked."""
 
 
-class BuildError(Error):
-    """Source did not build. `diagnostics` holds the compiler's messages, `log` its raw text."""
-
+class _DiagnosedError(Error):
     def __init__(self, message: str, diagnostics: Iterable[Diagnostic] = (), log: str = "") -> None:
         super().__init__(message)
         self.diagnostics = tuple(diagnostics)
@@ -27,6 +25,10 @@ class BuildError(Error):
 
     def __str__(self) -> str:
         return "\n".join([self.args[0], *map(str, self.diagnostics)])
+
+
+class BuildError(_DiagnosedError):
+    """Source did not build. `diagnostics` holds the compiler's messages, `log` its raw text."""
 
 
 class ArgumentError(Error):
@@ -49,8 +51,8 @@ class DataLost(Error):
     """Device memory was freed, or went with a worker that ended."""
 
 
-class SpirvError(Error):
-    """A SPIR-V module is malformed, invalid or unsupported."""
+class SpirvError(_DiagnosedError):
+    """A SPIR-V module is malformed, invalid or unsupported. Tools' messages are `diagnostics`."""
 
 
 class Notice(UserWarning):

@@ -5,6 +5,7 @@ enumeration is a table under its operand kind: `table("StorageClass")`.
 """
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -68,3 +69,10 @@ def pair_kinds(kind: str) -> tuple[str, str]:
 
 def _slot(text: str) -> Slot:
     return Slot(text[:-1], text[-1]) if text[-1] in "?*" else Slot(text)
+
+
+def lowest_version(entries: Iterable[Entry], extensions: Iterable[str]) -> Version:
+    """The first SPIR-V that has all these entries, in a module that declares these extensions."""
+    declared = set(extensions)
+    versions = (entry.version for entry in entries if declared.isdisjoint(entry.extensions))
+    return max(filter(None, versions), default=(1, 0))

@@ -1,32 +1,132 @@
 """A SPIR-V module, and the ways to get one from text."""
 
-from cllab.spirv import compiler, tools
+import sys
+from array import array
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+from cllab.model.diagnostic import Diagnostic
 from cllab.model.errors import SpirvError
+from cllab.model.signature import Param, Signature
+from cllab.spirv import assembly, compiler, display, needs, reflect, specialise, validator
 from cllab.spirv.index import Index
 from cllab.spirv.reader import read
 
 
 class Module:
-    """A SPIR-V module of either byte order. `_index` is its `Index`, for use inside cllab."""
+    """A SPIR-V module, from bytes of either order. Malformed bytes raise SpirvError.
+
+    Reading and `kernels` need no device and no outside tool. A module never changes.
+    """
 
     def __init__(self, data: bytes) -> None:
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise SpirvError(
+                f"Module takes bytes, not {type(data).__name__}. For assembly text use "
+                "cllab.spirv.assemble, and for OpenCL C cllab.spirv.from_source."
+            )
         self._binary = read(bytes(data))
         self._index = Index(self._binary)
+        self._listing: assembly.Listing | None = None
+
+    @property
+    def kernels(self) -> dict[str, tuple[Param, ...]]:
+        """The parameters of each kernel, by its name."""
+        return {name: signature.params for name, signature in self._signatures.items()}
+
+    @property
+    def constants(self) -> dict[str | int, bool | int | float]:
+        """The value of each specialisation constant, by its name or else its SpecId."""
+        return specialise.current_values(self._index)
+
+    def specialise(self, values: Mapping[Any, object]) -> "Module":
+        """A copy in which the specialisation constants of these names or SpecIds have new values."""
+        module = Module(specialise.specialise(bytes(self), self._index, values))
+        module._listing = self._listing
+        return module
+
+    def validate(self) -> tuple[Diagnostic, ...]:
+        """Raises SpirvError unless the module is valid for OpenCL. Returns any warnings."""
+        return self._warnings
+
+    def disassemble(self) -> str:
+        """Text that `assemble` takes."""
+        return assembly.disassemble(bytes(self))
+
+    def to_source(self) -> str:
+        """The module as OpenCL C 1.2. What cannot be translated raises SpirvError."""
+        from cllab.spirv.translate import translate
+
+        self.validate()
+        return translate(self).source
+
+    def to_bytes(self, byteorder: Literal["little", "big"] = sys.byteorder) -> bytes:
+        """`bytes(module)` is in the host's order, which is the only one that drivers take."""
+        if byteorder not in ("little", "big"):
+            raise SpirvError(f'The byte order is "little" or "big", not {byteorder!r}.')
+        words = array("I", bytes(self))
+        if byteorder != sys.byteorder:
+            words.byteswap()
+        return words.tobytes()
 
     def __bytes__(self) -> bytes:
         return self._binary.data
 
-    def disassemble(self) -> str:
-        return tools.run([tools.spirv_tool("spirv-dis"), "-"], bytes(self)).stdout.decode()
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Module) and bytes(self) == bytes(other)
+
+    def __hash__(self) -> int:
+        return hash(bytes(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Module, (bytes(self),)
+
+    def __repr__(self) -> str:
+        head = f"SPIR-V module of {len(bytes(self)):,} bytes"
+        return "\n".join(
+            [head, *self._summary(), f"Needs {', '.join(needs.describe(self._index))}"]
+        )
+
+    def _repr_html_(self) -> str:
+        try:
+            text = self.disassemble()
+        except SpirvError as error:
+            text = f"; {error}"
+        return display.module_html(self._summary(), needs.describe(self._index), text)
+
+    @cached_property
+    def _signatures(self) -> dict[str, Signature]:
+        return reflect.signatures(self._index)
+
+    @cached_property
+    def _warnings(self) -> tuple[Diagnostic, ...]:
+        reflect.refuse_shaders(self._index)
+        return validator.validate(bytes(self), self._index, self._listing)
+
+    def _summary(self) -> list[str]:
+        try:
+            lines = [str(signature) for signature in self._signatures.values()]
+        except SpirvError as error:
+            lines = [str(error)]
+        listed = {
+            "Imports": list(self._index.linkage("Import")),
+            "Exports": list(self._index.linkage("Export")),
+            "Constants": [f"{key} = {value}" for key, value in self.constants.items()],
+        }
+        return lines + [f"{title} {', '.join(items)}" for title, items in listed.items() if items]
 
 
-def assemble(text: str) -> Module:
-    """A module from assembly text."""
-    command = [tools.spirv_tool("spirv-as"), "--target-env", "spv1.2", "-o", "-", "-"]
-    result = tools.run(command, text.encode())
-    if result.returncode:
-        raise SpirvError(tools.messages(result))
-    return Module(result.stdout)
+def assemble(text: str, *, file: str = "") -> Module:
+    """A module from assembly text, not yet validated. `file` names the text in messages.
+
+    Its version is the lowest that has its instructions, unless a line says "; Version: 1.2".
+    """
+    data, listing = assembly.assemble(text, file)
+    with listing.placing_errors():
+        module = Module(data)
+    module._listing = listing
+    return module
 
 
 def from_source(source: str, *, options: str = "") -> Module:

@@ -23,6 +23,13 @@ class Id(int):
     __slots__ = ()
 
 
+class MalformedInstruction(SpirvError):
+    """Knows its word, from which the line of assembled text can be found."""
+
+    word: int
+    problem: str
+
+
 class Instruction(NamedTuple):
     """One instruction. `type_id` and `id` are 0 where it has no result type or no result.
 
@@ -61,7 +68,9 @@ class Instruction(NamedTuple):
                 yield operand
 
     def error(self, problem: str) -> SpirvError:
-        return SpirvError(f"{self.op} at word {self.word}: {problem}.")
+        error = MalformedInstruction(f"{self.op} at word {self.word}: {problem}.")
+        error.word, error.problem = self.word, f"{self.op}: {problem}"
+        return error
 
 
 @dataclass(frozen=True)

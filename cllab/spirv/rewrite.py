@@ -1,0 +1,92 @@
+"""Copies a module, changing what its functions' pointer parameters point to."""
+
+from array import array
+from collections.abc import Collection
+
+from cllab.spirv.draft import Draft
+from cllab.spirv.index import Function, Index
+from cllab.spirv.reader import Binary, Id, Instruction
+
+_DESCRIBES = ("OpName", "OpDecorate", "OpDecorateId", "OpDecorateString")
+
+
+class Rewrite:
+    """Declare new types in `draft`, `retype` parameters, then `finish`."""
+
+    def __init__(self, binary: Binary, index: Index, drop: Collection[int] = ()) -> None:
+        """`drop` holds the ids of functions, and the negated words of declarations, to leave out."""
+        self._binary, self._index = binary, index
+        self._words = array("I", binary.data)
+        self.draft = Draft(bound=self._words[3])
+        self._retyped: dict[int, tuple[Id, Id]] = {}  # by a parameter's id: its new type and id
+        self._described: list[Instruction] = []
+        self._code: list[tuple[Function, Instruction]] = []
+        self._gone: set[int] = set()
+        function = None
+        for item in binary.instructions:
+            function = index.functions.get(item.id, function)
+            if function and function.id in drop:
+                self._gone.add(item.id)
+            elif function:
+                self._code.append((function, item))
+            elif item.op in (*_DESCRIBES, "OpGroupDecorate"):
+                self._described.append(item)
+            elif -item.word not in drop:
+                self.draft.keep(item, self._raw(item))
+
+    def retype(self, param: int, pointee: Id) -> None:
+        """The function's body and its callers still see the old type, through casts."""
+        old = self._index.type_of(param)
+        if old.element.id != pointee:
+            pointer = self.draft.declare("OpTypePointer", old.storage, pointee)
+            self._retyped[param] = pointer, self.draft.new_id()
+
+    def finish(self) -> bytes:
+        annotations = self.draft.sections["annotations"]
+        self.draft.sections["annotations"] = []  # a group's decorations come before the group
+        for item in self._described:
+            if item.operands[0] not in self._gone and item.op != "OpGroupDecorate":
+                self.draft.keep(item, self._moved(item, 1))
+        self.draft.sections["annotations"] += annotations
+        for item in self._described:
+            if item.op == "OpGroupDecorate":
+                self.draft.keep(item, self._moved(item, len(item.operands)))
+        casts: list[int] = []
+        code = self.draft.sections["functions"]
+        for function, item in self._code:
+            if item.op not in ("OpFunctionParameter", "OpLabel", "OpVariable", "OpLine"):
+                code += casts
+                casts = []
+            code += self._changed(function, item)
+            if item.id in self._retyped and function.blocks:
+                new = self._retyped[item.id][1]
+                casts += self.draft.encode("OpBitcast", Id(item.type_id), Id(item.id), new)
+        return self.draft.finish(self._binary.version, generator=self._words[2])
+
+    def _raw(self, item: Instruction) -> list[int]:
+        return self._words[item.word : item.word + (self._words[item.word] >> 16)].tolist()
+
+    def _moved(self, item: Instruction, targets: int) -> list[int]:
+        """A name or decoration follows its parameter to the new id."""
+        words = self._raw(item)
+        for at in range(1, 1 + targets):
+            if words[at] in self._retyped:
+                words[at] = self._retyped[words[at]][1]
+        return words
+
+    def _changed(self, function: Function, item: Instruction) -> list[int]:
+        words = self._raw(item)
+        if item.id in self._retyped:
+            words[1:3] = self._retyped[item.id]
+        elif item.op == "OpFunction":
+            types = [self._retyped.get(p.id, (Id(p.type_id),))[0] for p in function.params]
+            words[4] = self.draft.declare("OpTypeFunction", Id(item.type_id), *types)
+        elif item.op == "OpFunctionCall":
+            casts = []
+            for at, param in enumerate(self._index.functions[item.operands[0]].params, start=4):
+                if param.id in self._retyped:
+                    type_, argument = self._retyped[param.id][0], self.draft.new_id()
+                    casts += self.draft.encode("OpBitcast", type_, argument, Id(words[at]))
+                    words[at] = argument
+            return casts + words
+        return words
