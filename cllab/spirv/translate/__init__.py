@@ -1,0 +1,5 @@
+"""SPIR-V to OpenCL C 1.2, for the devices that load no SPIR-V."""
+
+from cllab.spirv.translate.translation import Origin, Translation, translate
+
+__all__ = ["Origin", "Translation", "translate"]

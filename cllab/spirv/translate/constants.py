@@ -1,0 +1,118 @@
+"""Constants, and specialisation constants with the values that they were given."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cllab.model.errors import SpirvError
+from cllab.spirv.index import Index
+from cllab.spirv.reader import Instruction
+from cllab.spirv.translate.composites import as_lanes, in_braces, zero
+from cllab.spirv.translate.context import Body, Value
+from cllab.spirv.translate.rules import apply
+from cllab.spirv.translate.spelling import AGGREGATES, Untranslatable
+from cllab.spirv.types import Type
+
+MAX_TEXT = 16 << 20  # constants share their parts, and C cannot, so text can double at each step
+
+
+def specialised_bits(index: Index, constants: Mapping[int, Any]) -> dict[int, int]:
+    """The bits of each constant that was given a value, by its id."""
+    bits = {}
+    unused = set(constants)
+    for id_ in index.constants:
+        (spec_id,) = index.decoration(id_, "SpecId") or (None,)
+        if spec_id in constants:
+            unused.discard(spec_id)
+            bits[id_] = _bits(index.type_of(id_), spec_id, constants[spec_id])
+    if unused:
+        raise SpirvError(f"The module has no specialisation constant {unused.pop()!r}.")
+    return bits
+
+
+def _bits(type_: Type, spec_id: int, value: Any) -> int:
+    width = type_.width
+    is_whole = isinstance(value, numbers.Integral | np.bool_)
+    if type_.kind == "Bool" and is_whole and value in (0, 1):
+        return int(value)
+    if type_.kind == "Int" and is_whole and -(1 << width - 1) <= int(value) < 1 << width:
+        return int(value) % (1 << width)
+    if type_.kind == "Float" and isinstance(value, numbers.Real):
+        return int(np.array(value, f"f{width // 8}").view(f"u{width // 8}"))
+    kind = {"Bool": "boolean", "Int": f"{width}-bit integer"}.get(type_.kind, f"{width}-bit float")
+    raise SpirvError(f"Specialisation constant {spec_id} is a {kind}, which {value!r} is not.")
+
+
+def constant(body: Body, instruction: Instruction) -> Value:
+    type_, op = body.result(instruction), instruction.op.replace("OpSpec", "Op")
+    given = body.unit.specialised.get(instruction.id)
+    if op in ("OpConstantTrue", "OpConstantFalse"):
+        is_true = op == "OpConstantTrue" if given is None else given
+        return Value("true" if is_true else "false", type_)
+    if op == "OpConstant":
+        bits = instruction.operands[0] if given is None else given
+        return _number(body, type_, bits % 2**type_.width)
+    if op in ("OpConstantNull", "OpUndef"):
+        return zero(body, type_)
+    if op == "OpConstantSampler":
+        return Value(f"{instruction.id}u", type_)
+    if op == "OpConstantComposite":
+        return _composite(body, type_, [body.value(id_) for id_ in instruction.operands])
+    if op == "OpConstantOp":
+        return _computed(body, instruction)
+    raise Untranslatable("OpenCL C 1.2 has nothing like it")
+
+
+def _number(body: Body, type_: Type, bits: int) -> Value:
+    name = body.types.name(type_)
+    if type_.kind == "Int":
+        digits = str(bits) if bits < 1 << 20 else hex(bits)
+        text = {"uint": f"{digits}u", "ulong": f"{digits}ul"}.get(name, f"({name}){digits}")
+        return Value(text, type_, integer=bits)
+    if type_.width == 16:
+        return Value(f"(ushort){bits:#06x}", type_)
+    return Value(_float(bits, type_.width), type_)
+
+
+def _float(bits: int, width: int) -> str:
+    suffix, sign_bit = "f" * (width == 32), 1 << width - 1
+    magnitude = np.array(bits % sign_bit, f"u{width // 8}").view(f"f{width // 8}")[()]
+    # Drivers' NAN and INFINITY may be calls, which cannot initialise a constant variable.
+    if np.isnan(magnitude):
+        quiet_bit = 1 << np.finfo(magnitude.dtype).nmant - 1
+        text = f'__builtin_nan{"" if bits & quiet_bit else "s"}{suffix}("{bits % quiet_bit:#x}")'
+    elif math.isinf(magnitude):
+        text = f"__builtin_inf{suffix}()"
+    else:
+        text = f"{magnitude!s}{suffix}"  # the shortest digits that give these bits back
+    return f"(-{text})" if bits & sign_bit else text
+
+
+def _composite(body: Body, type_: Type, parts: list[Value]) -> Value:
+    _check_size(sum(len(part.text) for part in parts))
+    if type_.kind == "Vector":
+        lanes = tuple(map(as_lanes, parts))
+        distinct = lanes[:1] if len(set(lanes)) == 1 else lanes
+        return Value(body.vector(type_, distinct), type_, lanes=lanes)
+    braces = in_braces(type_, [part.braces or part.text for part in parts])
+    return Value(f"({body.types.name(type_)}){braces}", type_, braces=braces)
+
+
+def _computed(body: Body, instruction: Instruction) -> Value:
+    """OpSpecConstantOp, as a constant expression for the driver to work out."""
+    type_, (op, *operands) = body.result(instruction), instruction.operands
+    try:
+        expression = str(apply(body, instruction._replace(op=op, operands=tuple(operands))))
+    except Untranslatable as reason:
+        raise Untranslatable(f"it is {op}, and {reason}") from None
+    _check_size(len(expression))
+    cast = "" if type_.kind in AGGREGATES else f"({body.types.name(type_)})"
+    return Value(f"{cast}({expression})", type_)
+
+
+def _check_size(characters: int) -> None:
+    if characters > MAX_TEXT:
+        raise Untranslatable(f"it would take more than {MAX_TEXT:,} characters")

@@ -1,0 +1,172 @@
+"""Whole functions and kernels: their signatures, and their blocks in turn."""
+
+from cllab.spirv.index import EntryPoint, Function, Index
+from cllab.spirv.reader import Instruction
+from cllab.spirv.translate import flow, handles
+from cllab.spirv.translate.calls import has_attribute
+from cllab.spirv.translate.context import Body, Callee, Line, Unit, Value, blaming
+from cllab.spirv.translate.rules import apply
+from cllab.spirv.translate.spelling import (
+    HANDLES,
+    Untranslatable,
+    declaration,
+    image_name,
+    space,
+)
+
+# Each execution mode's attribute. The hints need none, and contraction is set for the whole file.
+MODES = {
+    "LocalSize": "reqd_work_group_size",
+    "LocalSizeId": "reqd_work_group_size",
+    "LocalSizeHint": "",
+    "LocalSizeHintId": "",
+    "VecTypeHint": "",
+    "ContractionOff": "",
+}
+
+
+def write_kernel(unit: Unit, entry: EntryPoint, name: str) -> None:
+    for function in _callees_first(unit, entry.function):
+        _write_function(unit, function)
+    body = Body(unit, entry.function, is_kernel=True)
+    with blaming(entry.function.definition):
+        if entry.model != "Kernel":
+            raise Untranslatable(f"{entry.name!r} is a {entry.model} shader, not a kernel")
+        if not entry.function.blocks:
+            raise Untranslatable(f"{entry.name!r} is imported. Link the module that exports it")
+        attributes = "".join(_attribute(body, mode, entry) for mode in entry.modes)
+    parameters = _fill(body, entry.function)
+    _finish(body, entry.function, f"kernel {attributes}void {name}", parameters)
+
+
+def _attribute(body: Body, mode: str, entry: EntryPoint) -> str:
+    if mode not in MODES:
+        raise Untranslatable(f"OpenCL C 1.2 has nothing like the execution mode {mode}")
+    if not MODES[mode]:
+        return ""
+    sizes = map(body.text if mode.endswith("Id") else str, entry.modes[mode])
+    return f"__attribute__(({MODES[mode]}({', '.join(sizes)}))) "
+
+
+def _calls(index: Index, function: Function) -> list[Instruction]:
+    if not function.blocks:
+        return []
+    return [
+        instruction
+        for block in flow.in_order(function)
+        for instruction in block.instructions
+        if instruction.op == "OpFunctionCall" and index.functions[instruction.operands[0]].blocks
+    ]
+
+
+def _callees_first(unit: Unit, kernel: Function) -> list[Function]:
+    """The functions that a kernel needs and that are not yet written, each before its callers."""
+    ordered: dict[int, Function] = {}
+    path = {kernel.id: iter(_calls(unit.index, kernel))}
+    while path:
+        caller = next(reversed(path))
+        call = next(path[caller], None)
+        if call is None:
+            del path[caller]
+            ordered[caller] = unit.index.functions[caller]
+        elif (callee := call.operands[0]) in path:
+            with blaming(call):
+                raise Untranslatable("OpenCL has no recursion")
+        elif callee not in ordered and callee not in unit.callees:
+            path[callee] = iter(_calls(unit.index, unit.index.functions[callee]))
+    return list(ordered.values())[:-1]
+
+
+def _write_function(unit: Unit, function: Function) -> None:
+    given = unit.index.names.get(function.id, "")
+    if given.startswith(prefix := "__clang_ocl_kern_imp_"):  # where clang puts a kernel's code
+        given = f"{given.removeprefix(prefix)}_body"
+    name = unit.names.claim(given, f"function{function.id}")
+    body = Body(unit, function)
+    parameters = _fill(body, function)
+    for id_, pointer in body.shared.items():
+        parameters.append(declaration(unit.types.name(unit.index.type_of(id_)), pointer))
+    with blaming(function.definition):
+        returned = unit.types.name(body.result(function.definition))
+    _finish(body, function, f"static {declaration(returned, name)}", parameters)
+    unit.callees[function.id] = Callee(name, tuple(body.shared))
+
+
+def _fill(body: Body, function: Function) -> list[str]:
+    """Writes a function's statements, and returns its parameters."""
+    parameters = []
+    for parameter in function.params:
+        with blaming(parameter):
+            parameters.append(_parameter(body, parameter))
+    blocks = flow.in_order(function)
+    body.blocks = {block.label: block for block in blocks}
+    for block in blocks:
+        flow.declare_phis(body, block)
+        handles.record_stores(body, block.instructions)
+    written: dict[int, list[Line]] = {}
+    for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+        body.block, body.next_block = block.label, following.label if following else 0
+        body.lines = written[block.label] = []
+        for instruction in block.instructions:
+            with blaming(instruction):
+                _write_instruction(body, instruction)
+    body.lines = []
+    for label, lines in written.items():
+        if label in body.labels:
+            body.lines.append((f"{body.labels[label]}:;", body.index.definitions[label]))
+        body.lines += lines
+    return parameters
+
+
+def _write_instruction(body: Body, instruction: Instruction) -> None:
+    body.instruction = instruction
+    handles.check_escapes(body, instruction)
+    outcome = apply(body, instruction)
+    if isinstance(outcome, Value):
+        body.values[instruction.id] = outcome
+    elif outcome and instruction.id and body.result(instruction).kind != "Void":
+        body.define(instruction, outcome)
+    elif outcome:
+        body.write(f"{outcome};")
+
+
+def _parameter(body: Body, parameter: Instruction) -> str:
+    type_, id_ = body.result(parameter), parameter.id
+    name = body.claim(id_, "arg")
+    if type_.kind in HANDLES:
+        body.handles[id_], body.values[id_] = name, Value(f"{id_}u", type_)
+        return f"{image_name(type_) if type_.kind == 'Image' else 'sampler_t'} {name}"
+    if has_attribute(body.index, id_, "ByVal"):
+        body.values[id_] = Value(f"&{name}", type_, place=name)
+        return f"{body.types.stored(type_.element)} {name}"
+    if type_.kind == "Pointer":
+        return _pointer_parameter(body, parameter, name)
+    if body.is_kernel and type_.scalar.kind in ("Bool", "Event"):
+        raise Untranslatable(f"a kernel cannot take an OpType{type_.scalar.kind}")
+    body.values[id_] = Value(name, type_)
+    return f"{body.types.name(type_)} {name}"
+
+
+def _pointer_parameter(body: Body, parameter: Instruction, name: str) -> str:
+    type_, id_, index = body.result(parameter), parameter.id, body.index
+    if body.is_kernel and space(type_) == "private":
+        raise Untranslatable("a kernel cannot take a pointer to private memory")
+    # OpenCL C 1.2 lets no kernel take a pointer to a pointer.
+    untyped = body.is_kernel and type_.element.kind == "Pointer"
+    if untyped:
+        body.types.check_pointer_size()
+    const = has_attribute(index, id_, "NoWrite") and space(type_) != "constant"
+    restrict = has_attribute(index, id_, "NoAlias") or index.decoration(id_, "Restrict") == ()
+    cast = f"({body.types.name(type_)})" * (const or untyped)
+    body.values[id_] = Value(f"{cast}{name}", type_)
+    element = "void" if untyped else body.types.stored(type_.element)
+    return f"{space(type_)} {'const ' * const}{element} *{'restrict ' * restrict}{name}"
+
+
+def _finish(body: Body, function: Function, head: str, parameters: list[str]) -> None:
+    lines = [f"{head}({', '.join(parameters) or 'void'}) {{"]
+    if len(lines[0]) > 100 and parameters:
+        *others, last = parameters
+        lines = [f"{head}(", *(f"        {other}," for other in others), f"        {last}) {{"]
+    body.unit.lines += [(line, function.definition) for line in lines]
+    body.unit.lines += [*body.prologue, *body.lines, ("}", None), ("", None)]

@@ -1,0 +1,124 @@
+"""Images and samplers as values.
+
+OpenCL C cannot assign one, but SPIR-V can store and select them. So a variable holds the id of the
+parameter or constant that it came from, and each use chooses among those that can reach it.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+from cllab.spirv.reader import Instruction
+from cllab.spirv.translate.context import Body
+from cllab.spirv.translate.spelling import HANDLES, Untranslatable
+
+MAX_CHOICES = 256
+_ADDRESSING = {
+    "None": "NONE",
+    "ClampToEdge": "CLAMP_TO_EDGE",
+    "Clamp": "CLAMP",
+    "Repeat": "REPEAT",
+    "RepeatMirrored": "MIRRORED_REPEAT",
+}
+_UNTRACEABLE = "OpenCL C can keep an image or sampler only in a parameter or a plain variable"
+
+
+def record_stores(body: Body, instructions: Sequence[Instruction]) -> None:
+    """Notes which images and samplers each variable is given."""
+    for instruction in instructions:
+        if instruction.op == "OpStore":
+            pointer, stored = instruction.operands[:2]
+            if body.index.type_of(stored).kind in HANDLES:
+                body.stores.setdefault(pointer, []).append(stored)
+
+
+def check_escapes(body: Body, instruction: Instruction) -> None:
+    """Refuses an instruction through which a handle's variable could change unseen."""
+    if instruction.op in ("OpLoad", "OpBitcast", "OpLifetimeStart", "OpLifetimeStop", "OpExtInst"):
+        return
+    for position, id_ in enumerate(instruction.references()):
+        definition = body.index.definitions[id_]
+        type_ = body.index.types.get(definition.type_id)
+        if type_ and type_.kind == "Pointer" and type_.element.kind in HANDLES:
+            is_target = instruction.op == "OpStore" and position == 0
+            if definition.op != "OpFunction" and not (is_target and definition.op == "OpVariable"):
+                raise Untranslatable(_UNTRACEABLE)
+
+
+def choosing(body: Body, ids: Sequence[int], use: Callable[[Sequence[str]], str]) -> str:
+    """`use` of the C names of some images and samplers, chosen at run time if need be."""
+    origins = [_origins(body, id_) for id_ in ids]
+    if math.prod(map(len, origins)) > MAX_CHOICES:
+        raise Untranslatable(f"it chooses among over {MAX_CHOICES} sets of images and samplers")
+
+    def choose(chosen: list[str]) -> str:
+        if len(chosen) == len(ids):
+            return use(chosen)
+        *others, last = origins[len(chosen)]
+        tests = [
+            f"{body.text(ids[len(chosen)])} == {id_}u ? {choose([*chosen, _name(body, id_)])} : "
+            for id_ in others
+        ]
+        otherwise = choose([*chosen, _name(body, last)])
+        return f"({''.join(tests)}{otherwise})" if tests else otherwise
+
+    return choose([])
+
+
+def sampled_parts(body: Body, sampled: int) -> tuple[int, int]:
+    """The image and the sampler that make up a sampled image."""
+    definition = body.index.definitions[sampled]
+    if definition.op == "OpCopyObject":
+        return sampled_parts(body, definition.operands[0])
+    if definition.op != "OpSampledImage":
+        raise Untranslatable(f"its sampled image comes from {definition.op}, not OpSampledImage")
+    return definition.operands[0], definition.operands[1]
+
+
+def _origins(body: Body, handle: int) -> list[int]:
+    found, seen, waiting = [], {handle}, [handle]
+    while waiting:
+        definition = body.index.definitions[waiting.pop()]
+        if definition.id in body.handles or definition.op == "OpConstantSampler":
+            found.append(definition.id)
+        else:
+            sources = set(_sources(body, definition)) - seen
+            seen |= sources
+            waiting += sources
+    if not found:
+        raise Untranslatable("its image or sampler is undefined")
+    return sorted(found)
+
+
+def _sources(body: Body, definition: Instruction) -> Sequence[int]:
+    operands = definition.operands
+    match definition.op:
+        case "OpLoad" | "OpCopyObject":
+            return operands[:1]
+        case "OpVariable":
+            return [*operands[1:], *body.stores.get(definition.id, ())]
+        case "OpSelect":
+            return operands[1:]
+        case "OpPhi":
+            return [value for value, _ in operands]
+        case "OpImage":
+            return sampled_parts(body, operands[0])[:1]
+        case "OpUndef" | "OpConstantNull":
+            return []
+    raise Untranslatable(_UNTRACEABLE)
+
+
+def _name(body: Body, origin: int) -> str:
+    if origin in body.handles:
+        return body.handles[origin]
+    unit = body.unit
+    if origin not in unit.globals:
+        sampler = body.index.definitions[origin]
+        addressing, normalised, filter_ = sampler.operands
+        name = unit.names.claim(body.index.names.get(origin, ""), f"sampler{origin}")
+        flags = (
+            f"CLK_NORMALIZED_COORDS_{'TRUE' if normalised else 'FALSE'}"
+            f" | CLK_ADDRESS_{_ADDRESSING[addressing]} | CLK_FILTER_{filter_.upper()}"
+        )
+        unit.lines += [(f"constant sampler_t {name} = {flags};", sampler), ("", None)]
+        unit.globals[origin] = name
+    return unit.globals[origin]

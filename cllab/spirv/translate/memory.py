@@ -1,0 +1,200 @@
+"""Variables, loads, stores, copies and access chains."""
+
+import math
+
+from cllab.spirv.reader import Instruction
+from cllab.spirv.translate.context import Body, Rule, Value
+from cllab.spirv.translate.formulas import Mask, mask_at, nothing
+from cllab.spirv.translate.spelling import HANDLES, Untranslatable, element_of, space
+from cllab.spirv.types import Type
+
+
+def variable_declaration(body: Body, variable: Instruction, name: str) -> str:
+    """What declares a variable, without its address space and initialiser."""
+    type_ = body.result(variable).element
+    (alignment,) = body.index.decoration(variable.id, "Alignment") or (0,)
+    aligned = f" __attribute__((aligned({alignment})))" * (
+        alignment > type_.alignment and type_.kind not in (*HANDLES, "Event")
+    )
+    return f"{body.types.stored(type_)} {name}{aligned}"
+
+
+def pointer_to(body: Body, pointer: int, pointee: str) -> str:
+    """A pointer, cast to another type in its own address space."""
+    value = body.value(pointer)
+    return f"({space(value.type)} {pointee} *){value.text}"
+
+
+def pointee(body: Body, pointer: int) -> str:
+    """What a pointer points to, at its natural alignment."""
+    return _place(body, pointer, {})
+
+
+def _variable(body: Body, instruction: Instruction) -> Value:
+    name, initialiser = body.claim(instruction.id), ""
+    if instruction.operands[1:]:
+        value = body.value(instruction.operands[1])
+        initialiser = f" = {value.braces or value.text}"
+    body.write(f"{variable_declaration(body, instruction, name)}{initialiser};")
+    return Value(f"&{name}", body.result(instruction), place=name)
+
+
+def _alignment(body: Body, pointer: int, access: Mask) -> int:
+    type_ = body.value(pointer).type.element
+    if type_.scalar.kind in (*HANDLES, "Event", "Bool"):
+        return type_.alignment  # the module's idea of their size is not C's
+    (given,) = access.get("Aligned", (0,))
+    return int(given) or (1 if pointer in body.packed else type_.alignment)
+
+
+def _qualifier(body: Body, pointer: int, access: Mask) -> str:
+    storage = body.value(pointer).type.storage
+    return "volatile " * ("Volatile" in access or storage in body.unit.volatile)
+
+
+def _place(body: Body, pointer: int, access: Mask) -> str:
+    value, alignment = body.value(pointer), _alignment(body, pointer, access)
+    type_, qualifier = value.type.element, _qualifier(body, pointer, access)
+    if not qualifier and (value.place or alignment == type_.alignment):
+        return value.place or f"*{value.text}"
+    return f"*{pointer_to(body, pointer, qualifier + body.types.stored(type_, alignment))}"
+
+
+def _three_lanes(body: Body, pointer: int, access: Mask) -> list[str]:
+    """The places of a three-lane vector's lanes, since C would touch a fourth. Else nothing."""
+    value = body.value(pointer)
+    type_ = value.type.element
+    if type_.kind != "Vector" or type_.count != 3 or not type_.size or value.place:
+        return []
+    alignment = min(_alignment(body, pointer, access), type_.element.alignment)
+    lane = _qualifier(body, pointer, access) + body.types.stored(type_.element, alignment)
+    return [f"({pointer_to(body, pointer, lane)})[{position}]" for position in range(3)]
+
+
+def _read(body: Body, pointer: int, access: Mask) -> str:
+    type_ = body.value(pointer).type.element
+    if _alignment(body, pointer, access) < type_.alignment and (
+        lanes := _three_lanes(body, pointer, access)
+    ):
+        return body.vector(type_, lanes)
+    return _place(body, pointer, access)
+
+
+def _write(body: Body, pointer: int, access: Mask, value: Value) -> None:
+    lanes = _three_lanes(body, pointer, access)
+    body.write(*(f"{place} = {value.lane(position)};" for position, place in enumerate(lanes)))
+    if not lanes:
+        body.write(f"{_place(body, pointer, access)} = {value.text};")
+
+
+def _load(body: Body, instruction: Instruction) -> str | Value:
+    pointer, access = instruction.operands[0], mask_at(instruction, 1)
+    variable = body.value(pointer)
+    if variable.type.storage == "Input" and variable.place:
+        return Value(variable.place, body.result(instruction))  # a built-in never changes
+    return _read(body, pointer, access)
+
+
+def _store(body: Body, instruction: Instruction) -> None:
+    pointer, stored = instruction.operands[:2]
+    _write(body, pointer, mask_at(instruction, 2), body.value(stored))
+
+
+def _accesses(masks: tuple[Mask, ...]) -> tuple[Mask, Mask]:
+    """A copy's operands for its target and its source. One mask serves both."""
+    return (masks[0], masks[-1]) if masks else ({}, {})
+
+
+def _copy(body: Body, instruction: Instruction) -> None:
+    target, source = instruction.operands[:2]
+    to, from_ = _accesses(instruction.operands[2:])
+    type_ = body.value(source).type.element
+    if _three_lanes(body, target, to):
+        name = body.names.claim("copied")
+        body.write(f"{body.types.name(type_)} {name} = {_read(body, source, from_)};")
+        _write(body, target, to, Value(name, type_))
+    else:
+        _write(body, target, to, Value(_read(body, source, from_), type_))
+
+
+def _copy_sized(body: Body, instruction: Instruction) -> None:
+    target, source, size_id = instruction.operands[:3]
+    to, from_ = _accesses(instruction.operands[3:])
+    size = body.value(size_id)
+    alignments = (access.get("Aligned", (1,))[0] or 1 for access in (to, from_))
+    unit = math.gcd(8, size.integer or 1, *alignments)
+    block = body.types.block(size.integer or 1, unit)
+    into = pointer_to(body, target, _qualifier(body, target, to) + block)
+    out_of = pointer_to(body, source, _qualifier(body, source, from_) + block)
+    if size.integer:
+        body.write(f"*{into} = *{out_of};")
+    else:
+        at = body.names.claim("byte")
+        body.write(
+            f"for (size_t {at} = 0; {at} < {size.text}; {at}++)",
+            f"    ({into})[{at}] = ({out_of})[{at}];",
+        )
+
+
+def _subscript(body: Body, id_: int) -> str:
+    value = body.value(id_)
+    if value.integer is not None and value.integer < 2 ** min(value.type.width - 1, 31):
+        return str(value.integer)
+    return body.signed(id_)
+
+
+def _chain(*, steps_first: bool) -> Rule:
+    """`steps_first`: the first index counts whole objects from the base, as in `base + index`."""
+
+    def rule(body: Body, instruction: Instruction) -> str:
+        base_id, *path = instruction.operands
+        base, step = body.value(base_id), _subscript(body, path.pop(0)) if steps_first else "0"
+        if base_id in body.packed:
+            body.packed.add(instruction.id)
+        if not path:
+            return base.text if step == "0" else f"{base.text} + {step}"
+        text = base.place if base.place and step == "0" else f"{base.postfix}[{step}]"
+        type_ = base.type.element
+        for id_ in path:
+            if type_.packed:
+                body.packed.add(instruction.id)
+            if type_.kind == "Vector":
+                return _lane_pointer(body, body.result(instruction), text, _subscript(body, id_))
+            if type_.kind == "Array":
+                text, type_ = element_of(type_, text, _subscript(body, id_)), type_.element
+            else:
+                position = body.index.integer(id_) or 0
+                text, type_ = (
+                    f"{text}.{body.types.member(type_, position)}",
+                    type_.members[position],
+                )
+        return f"&{text}"
+
+    return rule
+
+
+def _lane_pointer(body: Body, result: Type, vector: str, position: str) -> str:
+    if result.element.kind == "Bool":
+        raise Untranslatable("a lane of a boolean vector has no address")
+    return f"({body.types.name(result)})&{vector} + {position}"
+
+
+def _size_of(body: Body, instruction: Instruction) -> str:
+    return f"sizeof({body.types.stored(body.value(instruction.operands[0]).type.element)})"
+
+
+RULES: dict[str, Rule] = {
+    "OpVariable": _variable,
+    "OpLoad": _load,
+    "OpStore": _store,
+    "OpCopyMemory": _copy,
+    "OpCopyMemorySized": _copy_sized,
+    "OpAccessChain": _chain(steps_first=False),
+    "OpInBoundsAccessChain": _chain(steps_first=False),
+    "OpPtrAccessChain": _chain(steps_first=True),
+    "OpInBoundsPtrAccessChain": _chain(steps_first=True),
+    "OpPtrDiff": lambda body, instruction: " - ".join(map(body.text, instruction.operands)),
+    "OpSizeOf": _size_of,
+    "OpLifetimeStart": nothing,
+    "OpLifetimeStop": nothing,
+}
