@@ -188,7 +188,7 @@ class Builder:
     def function(
         self, name: str, returns: Node, params: Params, *, export: bool = False
     ) -> Iterator[tuple[Node, tuple[Node, ...]]]:
-        """Gives the function and its parameters, in its first block. A void one returns by itself."""
+        """Gives the function and its parameters, in its first block. Void ones need no return."""
         if self._body:
             raise SpirvError(
                 f"{name} cannot start inside {self._body.name}: functions do not nest."

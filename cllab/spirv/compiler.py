@@ -1,30 +1,100 @@
 """OpenCL C to SPIR-V, through a clang that can."""
 
-import shlex
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from subprocess import CompletedProcess
+from types import SimpleNamespace
+from typing import NamedTuple, cast
 
-from cllab.model.errors import SpirvError
+from cllab.lang import frontend
+from cllab.lang.logs import parse_log
+from cllab.lang.prelude import PRELUDE
+from cllab.lang.source import Source
+from cllab.model.device import DeviceInfo
+from cllab.model.errors import BuildError, SpirvError
 from cllab.spirv import tools
+from cllab.spirv.restore import restore_signatures
 
-_SCALARS = "char uchar short ushort int uint long ulong half float double".split()
-_PRELUDE = (
-    "typedef unsigned char uchar; typedef unsigned short ushort; typedef unsigned int uint;\n"
-    "typedef unsigned long ulong; typedef __SIZE_TYPE__ size_t; typedef uint cl_mem_fence_flags;\n"
-    "int printf(__constant const char *, ...);\n"
-    "#define __opencl_c_named_address_space_builtins 1\n"
-    "#define CLK_LOCAL_MEM_FENCE 1\n#define CLK_GLOBAL_MEM_FENCE 2\n"
-    + "".join(
-        f"typedef {name} {name}{lanes} __attribute__((ext_vector_type({lanes})));\n"
-        for name in _SCALARS
-        for lanes in (2, 3, 4, 8, 16)
-    )
-)
+_CLANGS = ("clang", *(f"clang-{major}" for major in range(30, 14, -1)))
+_FIRST_WITH_BACKEND = 20  # before it, LLVM's SPIR-V target was experimental
+_FLAG = re.compile(r"-cl-[\w.=-]+|-O[0-3sz]|-w|-W[\w=-]+|-m32")
+# The same for every route, and for libclang when it reads the signatures.
+_MACROS = """
+#undef __SPIR__
+#undef __SPIR32__
+#undef __SPIR64__
+#undef __SPIRV32__
+#undef __SPIRV64__
+#undef __SPIRV__
+#define __SPIRV__ 1
+#undef __OPENCL_VERSION__
+#define __OPENCL_VERSION__ __OPENCL_C_VERSION__
+"""
 
 
-def compile_source(source: str, options: str) -> bytes:
-    command = [tools.in_wheel("ziglang", "ziglang/zig") or "zig", "clang", "-cc1"]
-    command += ["-triple", "spirv64v1.2", "-fdeclare-opencl-builtins", "-O2", "-emit-obj"]
-    command += [*shlex.split(options.replace("-cl-opt-disable", "-O0")), "-x", "cl", "-o", "-", "-"]
-    result = tools.run(command, f"{_PRELUDE}#line 1\n{source}".encode())
+class Toolchain(NamedTuple):
+    clang: tuple[str, ...]
+    llvm_spirv: str | None = None  # without it, clang's own SPIR-V target is used
+
+
+def compile_source(source: Source, flags: Sequence[str]) -> bytes:
+    if unknown := [flag for flag in flags if not _FLAG.fullmatch(flag)]:
+        raise BuildError(
+            f"{unknown[0]} is not an option for compiling to SPIR-V. Those are -D, -I, -O0 to -O3, "
+            "-w, -W..., -m32 and OpenCL's -cl-... options."
+        )
+    result = _compile(toolchain(), source.text, flags)
     if result.returncode:
-        raise SpirvError(tools.messages(result))
-    return result.stdout
+        log = tools.messages(result)
+        diagnostics = parse_log(log, source, cast(DeviceInfo, SimpleNamespace(doubles=True)))
+        detail = "" if diagnostics else f"\n{log[:2000]}"
+        raise BuildError(f"The source could not be compiled to SPIR-V.{detail}", diagnostics, log)
+    reading = frontend.read(_MACROS + source.text, flags, {}, 32 if "-m32" in flags else 64)
+    return restore_signatures(result.stdout, reading.signatures)
+
+
+@cache
+def toolchain() -> Toolchain:
+    for candidate in _candidates():
+        if not _compile(candidate, "kernel void k(global int *a) { *a = 1; }", ()).returncode:
+            return candidate
+    raise SpirvError(
+        "No compiler from OpenCL C to SPIR-V was found. Install clang 20 or later, or an older "
+        "clang with the llvm-spirv of its version, or run: pip install ziglang"
+    )
+
+
+def _candidates() -> Iterator[Toolchain]:
+    for clang in (path for name in _CLANGS for path in tools.on_system(name)):
+        major = tools.run([clang, "-dumpversion"]).stdout.decode().partition(".")[0]
+        for name in (f"llvm-spirv-{major}", "llvm-spirv"):
+            yield from (Toolchain((clang,), path) for path in tools.on_system(name))
+        if major.isdigit() and int(major) >= _FIRST_WITH_BACKEND:
+            yield Toolchain((clang,))
+    if zig := tools.in_wheel("ziglang", "ziglang/zig"):
+        yield Toolchain((zig, "clang"))
+
+
+def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProcess[bytes]:
+    bits = 32 if "-m32" in flags else 64
+    if chain.llvm_spirv:
+        target = ["-triple", "spir64" if bits == 64 else "spir", "-emit-llvm-bc"]
+    else:
+        target = ["-triple", f"spirv{bits}v1.2", "-emit-obj"]
+    # Clang's front end takes no -cl-denorms-are-zero, which only permits and never requires.
+    own = [flag for flag in flags if flag not in ("-m32", "-cl-denorms-are-zero")]
+    level = "-O0" if "-cl-opt-disable" in flags else "-O2"
+    command = [*chain.clang, "-cc1", *target, "-x", "cl", "-fdeclare-opencl-builtins", level, *own]
+    with tempfile.TemporaryDirectory(prefix="cllab-") as folder:
+        Path(folder, "prelude.h").write_text(_MACROS + PRELUDE)
+        result = tools.run(
+            [*command, "-include", "prelude.h", "-o", "-", "-"], text.encode(), folder
+        )
+    if chain.llvm_spirv and not result.returncode:
+        return tools.run(
+            [chain.llvm_spirv, "--spirv-max-version=1.2", "-o", "-", "-"], result.stdout
+        )
+    return result

@@ -37,10 +37,13 @@ class Flow:
             for param, argument in self._bindings(item):
                 self._arguments.setdefault(param, []).append(argument)
 
+    def users(self, value: int) -> list[Instruction]:
+        return self._users.get(value, [])
+
     def usage(self, param: int) -> Usage:
         usage, aliases, seen = Usage(), [param], {param}
         for alias in aliases:
-            for user in self._users.get(alias, ()):
+            for user in self.users(alias):
                 found = [id_ for id_ in self._follow(alias, user, usage) if id_ not in seen]
                 seen.update(found)
                 aliases += found
@@ -106,7 +109,7 @@ class Flow:
     def _stores_and_loads(self, variable: int) -> tuple[list[int], list[int]] | None:
         stored, loaded, aliases = [], [], [variable]
         for alias in aliases:
-            for user in self._users.get(alias, ()):
+            for user in self.users(alias):
                 if user.op == "OpBitcast" and alias == variable != user.id:
                     aliases.append(user.id)
                 elif user.op == "OpLoad":

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from cllab.model.signature import Indexing
 from cllab.spirv.flow import CASTS, CHAINS, Flow, Usage
+from cllab.spirv.index import Index
 from cllab.spirv.reader import Instruction
 from cllab.spirv.types import Type
 
@@ -40,6 +41,31 @@ def own_indexing(
     except _Uncertain:
         return None
     return found.pop() if len(found) == 1 else None
+
+
+def axes_used(flow: Flow) -> int | None:
+    """How many axes of the range the kernel asks about; None if it may know of its work-group."""
+    index, axes = flow.index, 0
+    for item in flow.body:
+        callee = index.functions.get(item.operands[0]) if item.op == "OpFunctionCall" else None
+        if item.op.family in ("Barrier", "Group", "Non-Uniform") or (callee and not callee.blocks):
+            return None
+        for id_ in item.references():
+            if built_in := index.decoration(id_, "BuiltIn"):
+                if built_in[0] not in _BUILT_INS or item.op != "OpLoad":
+                    return None
+                for user in flow.users(item.id):
+                    lane = _extracted_lane(index, user)
+                    if lane is None:
+                        return None
+                    axes = max(axes, lane + 1)
+    return axes
+
+
+def _extracted_lane(index: Index, item: Instruction) -> int | None:
+    if item.op == "OpCompositeExtract" and len(item.operands) == 2:
+        return int(item.operands[1])
+    return index.integer(item.operands[1]) if item.op == "OpVectorExtractDynamic" else None
 
 
 class _Evaluator:
@@ -153,10 +179,8 @@ class _Evaluator:
         if op in ("OpIAdd", "OpIMul"):
             left, right = (self._value(operand, depth + 1) for operand in operands)
             return _add(left, right) if op == "OpIAdd" else _multiply(left, right)
-        if op == "OpCompositeExtract" and len(operands) == 2:
-            return self._lane(operands[0], operands[1], depth + 1)
-        if op == "OpVectorExtractDynamic":
-            return self._lane(operands[0], self._constant(operands[1]), depth + 1)
+        if (lane := _extracted_lane(self._index, item)) is not None:
+            return self._lane(operands[0], lane, depth + 1)
         if op == "OpBitwiseAnd" and self._constant(operands[1]) == 0xFFFFFFFF:
             return self._value(operands[0], depth + 1)
         if op.startswith("OpShift") and (shift := self._constant(operands[1])) <= 32:

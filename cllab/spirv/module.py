@@ -1,15 +1,19 @@
 """A SPIR-V module, and the ways to get one from text."""
 
+import os
 import sys
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
+from cllab.lang.options import parse_options
+from cllab.lang.source import Source, SourceFile, flatten
+from cllab.lang.text import clean
 from cllab.model.diagnostic import Diagnostic
 from cllab.model.errors import SpirvError
 from cllab.model.signature import Param, Signature
-from cllab.spirv import assembly, compiler, display, needs, reflect, specialise, validator
+from cllab.spirv import assembly, display, needs, reflect, specialise, validator
 from cllab.spirv.index import Index
 from cllab.spirv.reader import read
 
@@ -41,7 +45,7 @@ class Module:
         return specialise.current_values(self._index)
 
     def specialise(self, values: Mapping[Any, object]) -> "Module":
-        """A copy in which the specialisation constants of these names or SpecIds have new values."""
+        """A copy with new values for the specialisation constants of these names or SpecIds."""
         module = Module(specialise.specialise(bytes(self), self._index, values))
         module._listing = self._listing
         return module
@@ -122,13 +126,30 @@ def assemble(text: str, *, file: str = "") -> Module:
 
     Its version is the lowest that has its instructions, unless a line says "; Version: 1.2".
     """
-    data, listing = assembly.assemble(text, file)
+    data, listing = assembly.assemble(clean(text, file), file)
     with listing.placing_errors():
         module = Module(data)
     module._listing = listing
     return module
 
 
-def from_source(source: str, *, options: str = "") -> Module:
-    """Compiles OpenCL C. `options` are OpenCL's: "-cl-opt-disable" or "-O0"; the default is -O2."""
-    return Module(compiler.compile_source(source, options))
+def from_source(
+    source: str,
+    *,
+    defines: Mapping[str, object] | None = None,
+    include: Iterable[str | os.PathLike[str]] = (),
+    options: str = "",
+) -> Module:
+    """Compiles OpenCL C, at -O2 unless `options` has -O0 or another level."""
+    if not isinstance(source, str):
+        raise SpirvError(f"from_source takes OpenCL C as text, not {type(source).__name__}.")
+    parsed = parse_options(options, defines, include)
+    flat = flatten([SourceFile("", source)], parsed.include, {}, dict(parsed.defines))
+    return compile_flat(flat, parsed.flags)
+
+
+def compile_flat(source: Source, flags: Sequence[str]) -> Module:
+    """`from_source`, for text whose includes and defines are already in place."""
+    from cllab.spirv import compiler  # it loads libclang, which reading a module does not need
+
+    return Module(compiler.compile_source(source, flags))

@@ -10,7 +10,7 @@ from cllab.model.signature import Access, Indexing, Param, PixelKind, Signature,
 from cllab.spirv.dtypes import dtype_of, type_name
 from cllab.spirv.flow import Flow, Usage
 from cllab.spirv.index import EntryPoint, Index
-from cllab.spirv.indexing import own_indexing
+from cllab.spirv.indexing import axes_used, own_indexing
 from cllab.spirv.reader import Instruction
 from cllab.spirv.types import Type
 
@@ -197,4 +197,4 @@ def _indexing(
             if indexing is None or not param.name:
                 return None
             found[param.name] = indexing
-    return found
+    return found if {way.dimensions for way in found.values()} == {axes_used(flow)} else None

@@ -13,8 +13,13 @@ _DESCRIBES = ("OpName", "OpDecorate", "OpDecorateId", "OpDecorateString")
 class Rewrite:
     """Declare new types in `draft`, `retype` parameters, then `finish`."""
 
-    def __init__(self, binary: Binary, index: Index, drop: Collection[int] = ()) -> None:
-        """`drop` holds the ids of functions, and the negated words of declarations, to leave out."""
+    def __init__(
+        self,
+        binary: Binary,
+        index: Index,
+        drop_functions: Collection[int] = (),
+        drop_capabilities: Collection[str] = (),
+    ) -> None:
         self._binary, self._index = binary, index
         self._words = array("I", binary.data)
         self.draft = Draft(bound=self._words[3])
@@ -25,13 +30,13 @@ class Rewrite:
         function = None
         for item in binary.instructions:
             function = index.functions.get(item.id, function)
-            if function and function.id in drop:
+            if function and function.id in drop_functions:
                 self._gone.add(item.id)
             elif function:
                 self._code.append((function, item))
             elif item.op in (*_DESCRIBES, "OpGroupDecorate"):
                 self._described.append(item)
-            elif -item.word not in drop:
+            elif item.op != "OpCapability" or item.operands[0] not in drop_capabilities:
                 self.draft.keep(item, self._raw(item))
 
     def retype(self, param: int, pointee: Id) -> None:

@@ -23,7 +23,7 @@ class Type:
     alignment: int = 1
     width: int = 0  # of an Int or Float, in bits
     count: int = 0  # lanes of a Vector; length of an Array, or 0 if OpSpecConstantOp computes it
-    # What a Vector or Array holds, a Pointer points to, a Function returns, or a SampledImage reads.
+    # What a Vector, Array or SampledImage holds, a Pointer points to, or a Function returns.
     inner: "Type | None" = field(default=None, repr=False)
     members: "tuple[Type, ...]" = field(default=(), repr=False)  # or a Function's parameters
     offsets: tuple[int, ...] = ()  # of a Struct's members, if it has a size
