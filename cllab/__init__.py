@@ -1,1 +1,89 @@
-"""cllab: a GPU lab for Jupyter."""
+"""cllab: a GPU lab for Jupyter. Write OpenCL kernels, pass numpy arrays, see the results."""
+
+import importlib as _importlib
+import typing as _typing
+
+from cllab.core.array import Array, array, empty, zeros
+from cllab.core.binding.markers import local, out
+from cllab.core.compiling import compile, header, library, load
+from cllab.core.copying import copy
+from cllab.core.device import Device
+from cllab.core.kernel import Kernel
+from cllab.core.launch import Launch
+from cllab.core.profile import Profile, profile
+from cllab.core.program import Program
+from cllab.core.selection import devices, use
+from cllab.core.showing import show
+from cllab.core.stream import Stream
+from cllab.core.transfer.pinned import pinned
+from cllab.core.work import Run
+from cllab.model.errors import (
+    ArgumentError,
+    BuildError,
+    DataLost,
+    DeviceError,
+    Error,
+    KernelFault,
+    KernelTimeout,
+    LaunchError,
+    Notice,
+    SpirvError,
+)
+from cllab.model.signature import Param
+from cllab.model.span import Span
+
+__all__ = [
+    "ArgumentError",
+    "Array",
+    "BuildError",
+    "DataLost",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Kernel",
+    "KernelFault",
+    "KernelTimeout",
+    "Launch",
+    "LaunchError",
+    "Notice",
+    "Param",
+    "Profile",
+    "Program",
+    "Run",
+    "Span",
+    "SpirvError",
+    "Stream",
+    "array",
+    "compile",
+    "copy",
+    "devices",
+    "empty",
+    "header",
+    "library",
+    "load",
+    "local",
+    "out",
+    "pinned",
+    "profile",
+    "show",
+    "use",
+    "zeros",
+]
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name in ("spirv", "widgets"):
+        return _importlib.import_module(f"cllab.{name}")
+    raise AttributeError(f"module 'cllab' has no attribute {name!r}")
+
+
+def load_ipython_extension(shell: _typing.Any) -> None:
+    from cllab.ipython.extension import register
+
+    register(shell)
+
+
+def unload_ipython_extension(shell: _typing.Any) -> None:
+    from cllab.ipython.extension import unregister
+
+    unregister(shell)

@@ -1,8 +1,12 @@
 """Every error that cllab raises on purpose."""
 
+import re
+import traceback
 from collections.abc import Iterable
 
 from cllab.model.diagnostic import Diagnostic
+
+_CELL_FILE = re.compile(r"<ipython-input|ipykernel_\d+")
 
 
 class Error(Exception):
@@ -10,7 +14,14 @@ class Error(Exception):
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback through cllab's own frames.
-        return f"\x1b[31m{type(self).__name__}\x1b[0m: {self}".splitlines()
+        lines = f"\x1b[31m{type(self).__name__}\x1b[0m: {self}".splitlines()
+        calls = [
+            f"{'' if frame.name == '<module>' else f'in {frame.name}, '}line {frame.lineno}: "
+            f"{frame.line}"
+            for frame in traceback.extract_tb(self.__traceback__)
+            if _CELL_FILE.search(frame.filename) and "get_ipython()" not in (frame.line or "")
+        ]
+        return [*calls[-3:], *lines]
 
 
 class DeviceError(Error):

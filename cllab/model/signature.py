@@ -76,6 +76,7 @@ class Signature:
     # By name, each global array and image that the body uses; None unless all are certain.
     indexing: Mapping[str, Indexing] | None = None
     prints: bool = False  # may call printf
+    dimensions: int | None = None  # how many the work-item functions ask about, where known
 
     def __str__(self) -> str:
         return f"kernel void {self.name}({', '.join(map(str, self.params))})"

@@ -1,0 +1,102 @@
+"""A program as built in one session, whichever language it came from."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from cllab.core.backend import Backend
+from cllab.core.binding.arguments import Slot, quick_binder
+from cllab.core.recording import Label, host_span
+from cllab.core.session import Resource, Session
+from cllab.model.diagnostic import Diagnostic
+from cllab.model.signature import DriverKernel, Signature
+from cllab.runtime.protocol import BuildRequest, BuildResult
+
+_CACHED_PROGRAMS = 128
+
+
+@dataclass
+class Compiled:
+    """The driver's program. `notes` keeps whatever else was worked out from the same input."""
+
+    program: Resource
+    result: BuildResult
+    notes: Any = None
+
+
+class BuiltKernel:
+    def __init__(self, program: Resource, driver: DriverKernel, signature: Signature) -> None:
+        self.session = session = program.session
+        self.driver = driver
+        self.signature = signature
+        self.label = Label(signature.name, "kernel")
+        self.resource = Resource(session, program)
+        session.runtime.kernel(self.resource.handle, program.handle, driver.name)
+        self.slots = [Slot(session, signature, at) for at in range(len(signature.params))]
+        locals_ = sum(param.space == "local" for param in signature.params)
+        allowance = (session.info.local_memory - driver.local_bytes) // max(locals_, 1)
+        self.quick_binders = [quick_binder(slot, allowance) for slot in self.slots]
+
+
+@dataclass
+class Build:
+    compiled: Compiled
+    signatures: Mapping[str, Signature]  # by the driver's name for the kernel
+    diagnostics: tuple[Diagnostic, ...] = ()
+    notices: tuple[str, ...] = ()
+    dtypes: Mapping[str, np.dtype[Any]] = field(default_factory=dict)
+    _kernels: dict[str, BuiltKernel] = field(default_factory=dict)
+
+    @property
+    def log(self) -> str:
+        return "\n".join(self.compiled.result.logs).strip()
+
+    def kernel(self, name: str) -> BuiltKernel | None:
+        """By the name that the user wrote."""
+        if name not in self._kernels:
+            for driver in self.compiled.result.kernels:
+                signature = self.signatures.get(driver.name)
+                if signature and signature.name == name:
+                    with self.compiled.program.session:
+                        self._kernels[name] = BuiltKernel(self.compiled.program, driver, signature)
+        return self._kernels.get(name)
+
+
+class Recipe(Protocol):
+    """All that is needed to build a program on any device. It can be pickled."""
+
+    @property
+    def can_go_stale(self) -> bool: ...
+
+    def refreshed(self) -> "Recipe":
+        """Itself, unless something that it depends on was edited."""
+
+    def build(self, backend: Backend) -> Build: ...
+
+
+def is_compiled(session: Session, request: BuildRequest) -> bool:
+    return request in session.owned(_program_cache)
+
+
+def compile_request(session: Session, request: BuildRequest, name: str) -> Compiled:
+    """An unchanged request is not built again."""
+    with session:
+        cache = session.owned(_program_cache)
+        if request in cache:
+            cache.move_to_end(request)
+            return cache[request]
+        program = Resource(session)
+        with host_span(Label(name, "build"), session.info.name):
+            compiled = Compiled(program, session.runtime.build(program.handle, request))
+        if not compiled.result.failure:
+            cache[request] = compiled
+            if len(cache) > _CACHED_PROGRAMS:
+                cache.popitem(last=False)
+        return compiled
+
+
+def _program_cache(session: Session) -> OrderedDict[BuildRequest, Compiled]:
+    return OrderedDict()

@@ -1,0 +1,108 @@
+"""The ways to make a program: from text, from files, and from named parts."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cllab.core.parts import Part, registry
+from cllab.core.program import Program
+from cllab.core.source_build import SourceRecipe
+from cllab.lang.options import parse_options
+from cllab.lang.source import SourceFile, flatten, read_file
+from cllab.model.errors import ArgumentError, Notice
+from cllab.runtime.reader import reader
+
+PathLike = str | os.PathLike[str]
+Defines = Mapping[str, object] | Iterable[str] | None
+Folders = Iterable[PathLike] | PathLike
+Flags = str | Sequence[str]
+Names = str | Iterable[str]
+
+
+def compile(
+    source: str,
+    *,
+    defines: Defines = None,
+    include: Folders = (),
+    options: Flags = "",
+    link: Names = (),
+) -> Program:
+    """Builds OpenCL C text on the active device. `link` names libraries made by `library`."""
+    files = [SourceFile("", _checked_text(source))]
+    return _announced(build_part(make_part(files, defines, include, options, link)))
+
+
+def load(
+    *paths: PathLike,
+    defines: Defines = None,
+    include: Folders = (),
+    options: Flags = "",
+    link: Names = (),
+) -> Program:
+    """As `compile`, from files. Several are joined in order."""
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ArgumentError('cllab.load takes one or more paths, such as cllab.load("add.cl").')
+    files = [read_file(path) for path in paths]
+    return _announced(build_part(make_part(files, defines, include, options, link)))
+
+
+def header(name: str, source: str) -> None:
+    """Makes text includable as `name`. Programs that include it rebuild when it changes."""
+    define_header(name, SourceFile(name, _checked_text(source)))
+
+
+def library(
+    name: str,
+    source: str,
+    *,
+    defines: Defines = None,
+    include: Folders = (),
+    options: Flags = "",
+    link: Names = (),
+) -> None:
+    """Compiles text for `link=name`. Programs that link it rebuild when it changes."""
+    files = [SourceFile(name, _checked_text(source))]
+    _announced(define_library(name, make_part(files, defines, include, options, link)))
+
+
+def make_part(
+    files: Iterable[SourceFile], defines: Defines, include: Folders, options: Flags, link: Names
+) -> Part:
+    parsed = parse_options(options, defines, include)
+    # A rebuild has to find the same files after the current folder has changed.
+    parsed = replace(parsed, include=(*parsed.include, Path.cwd()))
+    return Part(tuple(files), parsed, (link,) if isinstance(link, str) else tuple(map(str, link)))
+
+
+def build_part(part: Part, *, runnable: bool = True) -> Program:
+    reader.start()
+    return Program(SourceRecipe.prepare(part, runnable=runnable))
+
+
+def define_header(name: str, file: SourceFile) -> None:
+    # Set first: if the text is refused, its users must fail too, not run the old code.
+    registry.set_header(name, file)
+    flatten([file], (), registry.headers, {})
+
+
+def define_library(name: str, part: Part) -> Program:
+    registry.set_library(name, part)
+    return build_part(part, runnable=False)
+
+
+def _checked_text(source: object) -> str:
+    is_path = isinstance(source, str) and source.endswith(".cl") and "\n" not in source
+    if is_path or isinstance(source, os.PathLike):
+        raise ArgumentError(f"This is a path, not source text. Use cllab.load({str(source)!r}).")
+    if not isinstance(source, str):
+        raise ArgumentError(f"Source is OpenCL C text, not {type(source).__name__}.")
+    return source
+
+
+def _announced(program: Program) -> Program:
+    build = program._latest
+    for message in (*build.diagnostics, *build.notices):
+        warnings.warn(str(message), Notice, stacklevel=3)
+    return program

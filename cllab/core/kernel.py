@@ -1,0 +1,88 @@
+"""Kernels, called like functions."""
+
+import inspect
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from cllab.core.backend import Backend
+from cllab.core.binding.ranges import RangeRequest, request_range
+from cllab.core.build import BuiltKernel
+from cllab.core.launch import Launch
+from cllab.core.selection import active_backend
+from cllab.core.stream import After, Stream, checked_after, checked_stream
+from cllab.core.work import Run
+from cllab.model.errors import BuildError
+from cllab.model.signature import Param, Signature
+
+if TYPE_CHECKING:
+    from cllab.core.program import Program
+
+Dimensions = int | Sequence[int] | None
+
+_USAGE = """\
+Call it with numpy arrays, device arrays and numbers, by position or by name. Arrays that it
+writes are updated in place. `{name}.over(width, height, local=...)(...)` gives the range."""
+
+
+class Kernel:
+    def __init__(self, program: "Program", signature: Signature) -> None:
+        self._program = program
+        self._signature = signature  # as last built
+        self._retired = ""  # why it must not run
+        self.__doc__ = f"{signature}\n\n{_USAGE.format(name=signature.name)}"
+
+    @property
+    def name(self) -> str:
+        return self._signature.name
+
+    @property
+    def params(self) -> tuple[Param, ...]:
+        """As they are on the active device."""
+        return self._built(active_backend()).signature.params
+
+    def over(
+        self,
+        *sizes: Any,
+        local: Dimensions = None,
+        groups: Dimensions = None,
+        offset: Dimensions = None,
+        stream: Stream | None = None,
+        after: After = (),
+    ) -> Launch:
+        """A reusable launch.
+
+        `sizes` are in OpenCL order, x first, or one array or image, whose last spatial axis is x.
+        `groups` with `local` is grid × block. With neither, the range is inferred if it is certain.
+        """
+        request = request_range(self.name, sizes, local, groups, offset)
+        return Launch(self, request, checked_stream(stream), checked_after(after))
+
+    def __call__(self, /, *args: object, **by_name: object) -> Run:
+        return Launch(self, RangeRequest())(*args, **by_name)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        params = self._signature.params
+        keywords = [param.keyword for param in params]
+        named = all(map(str.isidentifier, keywords)) and len(set(keywords)) == len(keywords)
+        kind = (
+            inspect.Parameter.POSITIONAL_OR_KEYWORD if named else inspect.Parameter.POSITIONAL_ONLY
+        )
+        return inspect.Signature(
+            [
+                inspect.Parameter(
+                    param.keyword if named else f"arg{at}", kind, annotation=param.c_type
+                )
+                for at, param in enumerate(params)
+            ]
+        )
+
+    def __repr__(self) -> str:
+        return str(self._signature)
+
+    def _built(self, backend: Backend) -> BuiltKernel:
+        if self._retired:
+            raise BuildError(self._retired)
+        built = self._program._built_kernel(self._signature.name, backend)
+        self._signature = built.signature
+        return built

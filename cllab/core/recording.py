@@ -1,0 +1,51 @@
+"""Where spans go while a profile is open."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from cllab.model.span import Span, SpanKind
+from cllab.runtime.protocol import Stamps
+
+HOST = "host"
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.origin = time.perf_counter_ns()
+        self.spans: list[Span] = []
+
+    def add(self, label: "Label", device: str, stream: str, stamps: Stamps) -> None:
+        """`stamps` are on the host's clock."""
+        queued, submitted, start, end = ((stamp - self.origin) / 1e9 for stamp in stamps)
+        # Some drivers stamp "queued" and "start" on clocks that differ slightly.
+        queued = min(queued, start)
+        submitted = min(max(queued, submitted), start)
+        self.spans.append(
+            Span(
+                label.name, label.kind, device, stream, queued, submitted, start, end, label.nbytes
+            )
+        )
+
+
+class Label(NamedTuple):
+    """How a command appears in a profile."""
+
+    name: str
+    kind: SpanKind
+    nbytes: int = 0
+
+
+recorders: list[Recorder] = []
+
+
+@contextmanager
+def host_span(label: Label, device: str, stream: str = HOST) -> Iterator[None]:
+    """Records work that the host does, and that therefore has no OpenCL event."""
+    start = time.perf_counter_ns()
+    try:
+        yield
+    finally:
+        for recorder in recorders:
+            recorder.add(label, device, stream, (start, start, start, time.perf_counter_ns()))

@@ -1,0 +1,234 @@
+"""One life of a runtime: from its start to a crash, a Stop or a timeout."""
+
+import gc
+import os
+import threading
+import time
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from cllab.core.queue import Queue, new_handle
+from cllab.model.device import DeviceInfo
+from cllab.model.errors import DataLost, DeviceError, Error, KernelFault, KernelTimeout, LaunchError
+from cllab.model.units import format_bytes
+from cllab.runtime.protocol import DriverFault, DriverRefusal, Runtime, Unresponsive
+from cllab.runtime.segment import Segment
+
+T = TypeVar("T")
+
+# After Stop, short work may finish, so that stopping a loop of launches loses no device memory.
+_GRACE_SECONDS = 0.25
+_CLOCK_SECONDS = 1.0  # how long a calibration is trusted
+
+_open: set["Session"] = set()
+
+
+class Session:
+    """`with session:` takes its lock, and turns the runtime's failures into cllab's errors."""
+
+    def __init__(self, runtime: Runtime, info: DeviceInfo, *, isolated: bool) -> None:
+        self.runtime = runtime
+        self.info = info
+        self.isolated = isolated
+        self.shares_memory = False  # kernels work directly on host memory
+        self.timeout: float | None = None
+        self.ended = ""  # why, as a clause: "twice crashed"
+        self.lock = threading.RLock()
+        self.default = Queue(self, "default", blocking=True)
+        self.busy: set[Queue] = set()  # streams with work in flight
+        self.user_memory: dict[int, int] = {}  # bytes by handle, of arrays and images
+        self._owned: dict[Any, Any] = {}
+        self._clock = (0, -_CLOCK_SECONDS)
+        _open.add(self)
+
+    def __enter__(self) -> Self:
+        self.lock.acquire()
+        if self.ended:
+            self.lock.release()
+            raise DataLost(f"The device's worker ended when {self.ended}. Run this again.")
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
+        try:
+            if error and (failure := self._recover(error)):
+                raise failure from None
+        finally:
+            self.lock.release()
+
+    def owned(self, make: Callable[["Session"], T]) -> T:
+        """This session's one pool or cache of a kind, made on first use."""
+        if make not in self._owned:
+            self._owned[make] = make(self)
+        value: T = self._owned[make]
+        return value
+
+    def drain(self) -> None:
+        """Waits for every stream."""
+        for queue in list(self.busy):
+            queue.wait()
+
+    def check_size(self, nbytes: int, what: str) -> None:
+        if nbytes > self.info.max_allocation:
+            raise DeviceError(
+                f"{what} needs {format_bytes(nbytes)}, but {self.info.name} allows "
+                f"{format_bytes(self.info.max_allocation)} in one piece. Split the data."
+            )
+
+    def allocate(self, nbytes: int) -> "Resource":
+        """A buffer. Out of memory, it first gives up pooled and unreachable ones."""
+        info = self.info
+        for last_try in (False, True):
+            in_use = sum(self.user_memory.copy().values()) if nbytes > 1 << 20 else 0
+            if in_use + nbytes <= info.global_memory:
+                buffer = Resource(self)
+                try:
+                    self.runtime.allocate(buffer.handle, nbytes)
+                    return buffer
+                except DriverRefusal:
+                    pass
+            if not last_try:
+                for kept in list(self._owned.values()):
+                    getattr(kept, "give_back", lambda: None)()
+                gc.collect()
+        raise DeviceError(
+            f"{info.name} is out of memory: {format_bytes(nbytes)} more does not fit, with "
+            f"{format_bytes(sum(self.user_memory.copy().values()))} of "
+            f"{format_bytes(info.global_memory)} in use here. Call .free() on arrays that you no "
+            "longer need."
+        )
+
+    def attach(self, segment: Segment) -> "Resource":
+        host = Resource(self)
+        self.runtime.attach(host.handle, segment)
+        return host
+
+    def view(self, parent: "Resource", offset: int, nbytes: int) -> "Resource":
+        view = Resource(self, parent)
+        self.runtime.view(view.handle, parent.handle, offset, max(nbytes, 1))
+        return view
+
+    def clock_offset(self) -> int:
+        offset, taken = self._clock
+        if time.monotonic() - taken > _CLOCK_SECONDS:
+            offset = self.runtime.clock_offset()
+            self._clock = (offset, time.monotonic())
+        return offset
+
+    def end(self, reason: str, error: Error | None = None) -> None:
+        """Work in flight fails with `error`."""
+        if not self.ended:
+            self.ended = reason
+            _open.discard(self)
+            self.runtime.close()
+            self._abandon(error or DataLost(f"This work was lost when {reason}. Run it again."))
+            self._owned.clear()
+            self.user_memory.clear()
+
+    def notice_death(self) -> None:
+        """Ends the session if its worker died while nothing ran, so that a new one can start."""
+        with self.lock:
+            if not self.ended and not self.busy and not self.runtime.alive():
+                self.end("the worker was killed")
+
+    def _abandon(self, error: Error) -> None:
+        for queue in (self.default, *self.busy):
+            queue.abandon(error)
+        self.busy.clear()
+
+    def _recover(self, error: BaseException) -> Error | None:
+        if self.ended or isinstance(error, Error):
+            return None
+        queues = (self.default, *self.busy)
+        names = list(dict.fromkeys(name for queue in queues for name in queue.kernels_in_flight()))
+        culprit = " or ".join(names) or "the driver"
+        failure: Error
+        if isinstance(error, DriverRefusal):
+            failure = _refusal(names, str(error))
+            self._abandon(failure)
+        elif isinstance(error, DriverFault):
+            failure = KernelFault(f"{_fault(names, str(error))} {self._aftermath()}")
+            self.end(f"{culprit} crashed", failure)
+        elif isinstance(error, Unresponsive):
+            failure = KernelTimeout(
+                f"{culprit} ran for over {self.timeout:g} s and was ended. Look for a loop that "
+                f"never ends, or allow longer with cllab.use(timeout=...). {self._aftermath()}"
+            )
+            self.end(f"{culprit} timed out", failure)
+        else:
+            if isinstance(error, KeyboardInterrupt):
+                self._stop(culprit)
+            self.default.abandon(DataLost("This work was interrupted. Run it again."))
+            return None
+        return failure
+
+    def _stop(self, culprit: str) -> None:
+        idle = False
+        try:
+            self.runtime.finish(_GRACE_SECONDS)
+            idle = True
+        except (Unresponsive, DriverFault):
+            pass
+        finally:
+            if not idle:
+                self.end(f"{culprit} was stopped")
+
+    def _aftermath(self) -> str:
+        if not self.isolated:
+            return "With isolated=False the driver may stay unusable until Python restarts."
+        lost = " Arrays on the device were lost." if self.user_memory else ""
+        return f"Numpy arrays are unchanged, and the next launch starts a fresh worker.{lost}"
+
+
+class Resource:
+    """An object in a session's runtime, released when it is collected."""
+
+    __slots__ = ("handle", "parent", "session")
+
+    def __init__(self, session: Session, parent: "Resource | None" = None) -> None:
+        self.session = session
+        self.parent = parent
+        self.handle = new_handle()
+
+    def release(self) -> None:
+        handle, self.handle = self.handle, 0
+        if handle:
+            self.session.user_memory.pop(handle, None)
+            self.session.runtime.release(handle)
+
+    __del__ = release
+
+
+def drain_all() -> None:
+    """Waits for every stream of every device."""
+    for session in list(_open):
+        session.drain()
+
+
+def _leave_to_parent() -> None:
+    """A forked child starts workers of its own."""
+    for session in [session for session in _open if session.isolated]:
+        session.lock = threading.RLock()
+        session.end("this process was forked from the one that owns it")
+
+
+os.register_at_fork(after_in_child=_leave_to_parent)
+
+
+def _fault(kernels: list[str], cause: str) -> str:
+    if not kernels:
+        return f"The driver crashed ({cause})."
+    which = "" if len(kernels) == 1 else " All were in flight: run them off the stream to tell."
+    return (
+        f"{' or '.join(kernels)} crashed ({cause}).{which} The usual causes are an index far out "
+        "of bounds, a barrier that only some work-items reach, and recursion; "
+        f"{kernels[0]}.check(...) finds the line."
+    )
+
+
+def _refusal(kernels: list[str], code: str) -> Error:
+    if not kernels:
+        return DeviceError(f"The driver refused the work ({code}). Nothing was changed.")
+    resources = "RESOURCES" in code or "WORK_GROUP" in code
+    advice = " Try a smaller local size, or less local or private memory." if resources else ""
+    return LaunchError(f"{' or '.join(kernels)}: the driver refused the launch ({code}).{advice}")

@@ -1,0 +1,1 @@
+"""Moving bytes between the host and a device."""

@@ -1,0 +1,64 @@
+"""Guard zones: known bytes on both sides of an argument, which show a write past either end."""
+
+import mmap
+from typing import Any
+
+import numpy as np
+
+from cllab.model.errors import KernelFault
+from cllab.model.signature import Param
+
+GUARD_BYTES = mmap.PAGESIZE
+
+Bytes = np.ndarray[Any, np.dtype[np.uint8]]
+
+
+def guarded_size(nbytes: int) -> int:
+    """Of a guard, the data, and a guard that runs on to the end of a page."""
+    return -(-nbytes // GUARD_BYTES) * GUARD_BYTES + 2 * GUARD_BYTES
+
+
+def guard_byte(position: int) -> int:
+    """Repeated, it is a small negative number in every float type, which most arithmetic changes.
+
+    Each argument has its own, or `b[i] = a[i]` would copy one guard over another unnoticed.
+    """
+    return 0xB0 + position % 15
+
+
+def is_intact(guard: Bytes, byte: int) -> bool:
+    return guard.tobytes() == bytes([byte]) * guard.size
+
+
+def overrun(
+    kernel: str, name: str, param: Param, nbytes: int, before: Bytes, after: Bytes, byte: int
+) -> str:
+    """Says which elements outside the array were written; empty if none."""
+    size = param.dtype.itemsize if param.dtype is not None else 1
+    count = nbytes // size
+    if not is_intact(after, byte):
+        changed = np.flatnonzero(after != byte)
+        first, last = ((nbytes + int(at)) // size for at in changed[[0, -1]])
+        distance, side, beyond = last - count + 1, "past the end", changed[-1] >= after.size - size
+    elif not is_intact(before, byte):
+        changed = np.flatnonzero(before != byte)
+        first, last = ((int(at) - before.size) // size for at in changed[[0, -1]])
+        distance, side, beyond = -first, "before the start", changed[0] < size
+    else:
+        return ""
+    written = f"{name}[{first}]" if first == last else f"{name}[{first}] to {name}[{last}]"
+    return (
+        f"{kernel} wrote to {written}, {'at least ' if beyond else ''}{_elements(distance)} {side} "
+        f"of {name}, which has {_elements(count)}."
+    )
+
+
+def overrun_fault(kernel: str, finding: str) -> KernelFault:
+    return KernelFault(
+        f"{finding} Use a range that fits, or test the index in the kernel; "
+        f"{kernel}.check(...) finds the line. Numpy arrays are unchanged."
+    )
+
+
+def _elements(count: int) -> str:
+    return f"{count} element{'' if count == 1 else 's'}"

@@ -1,0 +1,62 @@
+"""Numpy arrays that a device reaches without a copy on the host."""
+
+import itertools
+import math
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from cllab.core.session import Resource, Session
+from cllab.core.shapes import ShapeLike, checked_dtype, checked_shape
+from cllab.core.transfer.guards import GUARD_BYTES, Bytes, guard_byte
+from cllab.core.transfer.staging import GuardedSegment
+from cllab.model.errors import DeviceError
+from cllab.model.units import format_bytes
+
+_serials = itertools.count()
+
+
+class PinnedMemory(GuardedSegment):
+    """The base of a pinned array. It belongs to the notebook, so it survives a crash."""
+
+    def __init__(self, nbytes: int) -> None:
+        super().__init__(nbytes)
+        self.arm(guard_byte(-next(_serials) - 1))
+        self._attached: dict[Session, Resource] = {}
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return self.data.__array_interface__
+
+    def attached(self, session: Session) -> Resource:
+        if session not in self._attached:
+            self._attached = {s: host for s, host in self._attached.items() if not s.ended}
+            self._attached[session] = session.attach(self.segment)
+        return self._attached[session]
+
+
+def pinned(shape: ShapeLike, dtype: DTypeLike = np.float32) -> np.ndarray[Any, Any]:
+    """A numpy array of zeros that transfers at full speed, and not at all on a CPU device.
+
+    Kernels write it in place, so a launch that fails may leave it changed.
+    """
+    shape, dtype = checked_dtype(checked_shape(shape), dtype)
+    nbytes = math.prod(shape) * dtype.itemsize
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if nbytes > memory:
+        raise DeviceError(
+            f"{format_bytes(nbytes)} cannot be pinned on a machine with {format_bytes(memory)}."
+        )
+    return np.asarray(PinnedMemory(nbytes)).view(dtype).reshape(shape)
+
+
+def find_pinned(data: Bytes | None) -> tuple[PinnedMemory, int] | None:
+    """The pinned memory that `data` views, and its offset in that memory's segment."""
+    base: Any = data
+    while isinstance(base, np.ndarray):
+        base = base.base
+    if data is None or not isinstance(base, PinnedMemory) or not data.size:
+        return None
+    return base, GUARD_BYTES + data.ctypes.data - base.data.ctypes.data

@@ -1,0 +1,1 @@
+"""The magics: thin layers over the Python interface."""

@@ -1,0 +1,42 @@
+"""`%cldevices`."""
+
+import contextlib
+
+from IPython.core.magic import Magics, line_magic, magics_class, no_var_expand
+from IPython.display import display
+
+from cllab.core import selection
+from cllab.ipython.flags import Flags
+from cllab.model.errors import DeviceError
+from cllab.render.devices import device_details, device_table
+from cllab.render.view import Markup
+
+FLAGS = Flags("%cldevices", "Lists the devices, with the active one marked, or switches to one.")
+FLAGS.add_argument("which", nargs="*", help="an index, a kind (gpu, cpu) or part of a name")
+FLAGS.add_argument("--info", action="store_true", help="give the active device's full details")
+
+
+@magics_class
+class DeviceMagics(Magics):
+    @no_var_expand
+    @line_magic
+    def cldevices(self, line: str) -> None:
+        assert self.shell
+        flags = FLAGS.read(line, self.shell.user_ns)
+        if flags.which:
+            selection.switch(" ".join(flags.which))
+        try:
+            info = selection.active_backend().info
+        except DeviceError:
+            with contextlib.suppress(DeviceError):
+                if selection.devices():
+                    display(_table())
+            raise
+        display(device_details(info) if flags.info else _table())
+
+    cldevices.__doc__ = FLAGS.format_help()
+
+
+def _table() -> Markup:
+    active = selection.active.device
+    return device_table([(d._info, d is active, d._problem) for d in selection.devices()])

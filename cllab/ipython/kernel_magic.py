@@ -1,0 +1,85 @@
+"""`%%clkernel` and `%clkernel`."""
+
+import argparse
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+from IPython.display import display
+
+from cllab.core.compiling import build_part, define_header, define_library, make_part
+from cllab.core.parts import Part
+from cllab.core.program import Program
+from cllab.ipython.cell_launch import add_launch_flags, launch_from_cell, wants_launch
+from cllab.ipython.flags import Flags, variable_name
+from cllab.ipython.namespace import publish, rebuilding, report
+from cllab.lang.source import SourceFile, read_file
+from cllab.render.view import paragraph
+
+FLAGS = Flags("%%clkernel", "Builds OpenCL C, and gives each kernel its name in the notebook.")
+FLAGS.add_argument("files", nargs="*", metavar="FILE", help="files that come before the cell")
+FLAGS.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE")
+FLAGS.add_argument("-I", dest="include", action="append", default=[], metavar="FOLDER")
+FLAGS.add_dashed("-o", "--options", action="append", default=[], help="for the compiler")
+FLAGS.add_argument("--name", type=variable_name, help="keep the program in this variable")
+FLAGS.add_argument("--header", metavar="NAME.h", help="make the cell includable from others")
+FLAGS.add_argument("--library", metavar="NAME", help="compile the cell for --link")
+FLAGS.add_argument("--link", action="append", default=[], metavar="NAME", help="link a library")
+add_launch_flags(FLAGS)
+
+
+@magics_class
+class KernelMagics(Magics):
+    @no_var_expand
+    @line_cell_magic
+    def clkernel(self, line: str, cell: str | None = None) -> None:
+        shell = self.shell
+        assert shell
+        flags = FLAGS.read(line, shell.user_ns)
+        if flags.header or flags.library:
+            _define_part(flags, cell)
+            return
+        with rebuilding(shell, cell or "", flags.name):
+            files = _files(flags, cell)
+        with rebuilding(shell, "\n".join(file.text for file in files), flags.name):
+            program = build_part(_part(flags, files))
+        _present(shell, program, flags)
+
+    clkernel.__doc__ = FLAGS.format_help()
+
+
+def _present(shell: Any, program: Program, flags: argparse.Namespace) -> None:
+    notices = publish(shell, program, flags.name)
+    if wants_launch(flags):
+        report(program, "", notices)
+        launch_from_cell(program, flags, shell.user_ns)
+    else:
+        nothing = 'Built, but there is no kernel in it. One begins with "kernel void".'
+        report(program, repr(program) if program.kernels else nothing, notices)
+
+
+def _define_part(flags: argparse.Namespace, cell: str | None) -> None:
+    if (flags.header and flags.library) or flags.name or wants_launch(flags):
+        raise UsageError(
+            "--header and --library only define a part. Name and launch kernels in the cell that "
+            "uses it."
+        )
+    if flags.library:
+        part = _part(flags, _files(flags, cell, flags.library))
+        report(define_library(flags.library, part), f"Use it with --link {flags.library}", [])
+        return
+    if cell is None or any((flags.files, flags.defines, flags.include, flags.options, flags.link)):
+        raise UsageError("A header is just its cell's text. Give other flags where it is included.")
+    define_header(flags.header, SourceFile(flags.header, cell, first_line=2))
+    display(paragraph(f'Use it with #include "{flags.header}"'))
+
+
+def _files(flags: argparse.Namespace, cell: str | None, cell_name: str = "") -> list[SourceFile]:
+    if cell is None and not flags.files:
+        raise UsageError("%clkernel takes files. For source in the cell, write %%clkernel.")
+    in_cell = [] if cell is None else [SourceFile(cell_name, cell, first_line=2)]
+    return [*map(read_file, flags.files), *in_cell]
+
+
+def _part(flags: argparse.Namespace, files: list[SourceFile]) -> Part:
+    return make_part(files, flags.defines, flags.include, " ".join(flags.options), flags.link)

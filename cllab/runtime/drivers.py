@@ -1,0 +1,134 @@
+"""Finding OpenCL drivers without loading any.
+
+Each driver gets a worker to itself: a broken one cannot hide the others, and some (Oclgrind and
+conda's PoCL) crash when they share a process.
+"""
+
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+_SYSTEM_VENDORS = "/etc/OpenCL/vendors"
+
+
+@dataclass(frozen=True)
+class Driver:
+    library: str  # a path or a soname; empty for whatever the system's loader finds
+
+    @property
+    def simulated(self) -> bool:
+        return "oclgrind" in os.path.basename(self.library)
+
+    def environment(self) -> dict[str, str]:
+        """Variables under which the loader sees this driver alone."""
+        if not self.library:
+            return {}
+        # ocl-icd reads the first, Khronos's loader the second.
+        return {"OCL_ICD_VENDORS": self.library, "OCL_ICD_FILENAMES": self.library}
+
+    def expose(self) -> None:
+        """Adds this driver to those that pyopencl will find in this process."""
+        listed = _listed_libraries()
+        if self.library and self.library not in listed:
+            os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join([*listed, self.library])
+
+
+def find_drivers() -> list[Driver]:
+    if sys.platform == "darwin":
+        return [Driver("")]
+    libraries = [
+        *_listed_libraries(),
+        *(library for place in _vendor_places() for library in _libraries_in(place)),
+        *_intel_wheel(),
+        *([] if os.environ.get("OCL_ICD_VENDORS") else _system_oclgrind()),
+    ]
+    present = [name for name in libraries if not os.path.isabs(name) or os.path.exists(name)]
+    distinct = {os.path.realpath(name) if os.path.isabs(name) else name: name for name in present}
+    return [Driver(name) for name in distinct.values()]
+
+
+def find_simulator() -> Driver | None:
+    """Oclgrind: the system's if there is one, else any other that is installed."""
+    candidates = [*map(Driver, _system_oclgrind()), *find_drivers()]
+    return next((driver for driver in candidates if driver.simulated), None)
+
+
+def environment_with_intel_wheel() -> dict[str, str]:
+    """Variables under which the loader also sees Intel's wheel, whose .icd file is broken."""
+    libraries = dict.fromkeys([*_listed_libraries(), *_intel_wheel()])
+    return {"OCL_ICD_FILENAMES": os.pathsep.join(libraries)} if libraries else {}
+
+
+def pyopencl_folder() -> Path | None:
+    spec = importlib.util.find_spec("pyopencl")
+    return Path(spec.origin).parent if spec and spec.origin else None
+
+
+def searched_places() -> list[str]:
+    return ["$OCL_ICD_FILENAMES", *map(str, _vendor_places()), "the intel-opencl-rt wheel"]
+
+
+def install_advice() -> list[str]:
+    """Ways to get a CPU device on this system, the likeliest first."""
+    advice = []
+    if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
+        advice.append("conda install -c conda-forge pocl")
+    if sys.platform == "linux" and platform.machine() == "x86_64":
+        advice.append("pip install intel-opencl-rt intel-cmplr-lib-rt")
+    if shutil.which("apt-get"):
+        advice.append("sudo apt-get install pocl-opencl-icd")
+    return advice or ["conda install -c conda-forge pocl"]
+
+
+def _listed_libraries() -> list[str]:
+    return [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
+
+
+def _vendor_places() -> list[Path]:
+    system = Path(os.environ.get("OPENCL_VENDOR_PATH") or _SYSTEM_VENDORS)
+    if chosen := os.environ.get("OCL_ICD_VENDORS"):
+        places = [system / chosen if chosen.endswith(".icd") else Path(chosen)]
+    else:
+        prefixes = filter(None, [sys.prefix, os.environ.get("CONDA_PREFIX")])
+        places = [system, *(Path(prefix, "etc/OpenCL/vendors") for prefix in prefixes)]
+    if folder := pyopencl_folder():
+        places.append(folder / ".libs")  # where the PoCL and Oclgrind wheels install
+    return list(dict.fromkeys(places))
+
+
+def _libraries_in(place: Path) -> Iterator[str]:
+    """As for the loader, a place is a folder of .icd files, one such file, or a library."""
+    if ".so" in place.suffixes:
+        yield str(place)
+        return
+    for icd in [place] if place.suffix == ".icd" else sorted(place.glob("*.icd")):
+        try:
+            name = icd.read_text(errors="replace").strip()
+        except OSError:
+            continue
+        if name:
+            yield str(icd.parent / name) if os.path.exists(icd.parent / name) else name
+
+
+def _intel_wheel() -> list[str]:
+    try:
+        files = importlib.metadata.files("intel-opencl-rt") or []
+    except importlib.metadata.PackageNotFoundError:
+        return []
+    return [os.path.normpath(file.locate()) for file in files if file.name == "libintelocl.so"]
+
+
+def _system_oclgrind() -> list[str]:
+    """Debian's package registers no .icd file."""
+    program = shutil.which("oclgrind")
+    if not program:
+        return []
+    libraries = Path(program).resolve().parent.parent / "lib"
+    paths = [libraries / folder / "liboclgrind-rt-icd.so" for folder in ("oclgrind", ".")]
+    return [str(path) for path in paths if path.exists()]

@@ -1,0 +1,135 @@
+"""The seam between the lab and a driver: plain data and integer handles.
+
+The caller chooses every handle and event number, and never uses one twice, so nothing that is
+queued needs a reply. A queued command that fails is reported by the next `wait`. Only a worker can
+honour a `timeout`, by raising Unresponsive.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from cllab.model.ndrange import Sizes
+from cllab.model.signature import DriverKernel
+from cllab.runtime.segment import Segment
+
+MAX_OUTPUT_BYTES = 1 << 20
+
+
+class LocalBytes(NamedTuple):
+    nbytes: int
+
+
+KernelArg = int | bytes | LocalBytes  # a handle, a value, or local memory
+Stamps = tuple[int, int, int, int]  # queued, submitted, start, end: ns on the device's clock
+Times = tuple[dict[int, int], dict[int, Stamps]]
+
+
+class Unit(NamedTuple):
+    code: str | bytes  # OpenCL C, or SPIR-V
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    """Several units are compiled apart and linked."""
+
+    units: tuple[Unit, ...]
+    link: bool = True  # false: compile only, as for a library
+    constants: tuple[tuple[int, bytes], ...] = ()  # SPIR-V specialisation constants
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    logs: tuple[str, ...]  # one for each unit that was reached
+    kernels: tuple[DriverKernel, ...] = ()
+    failure: str = ""  # the driver's error code
+
+
+class DriverRefusal(Exception):
+    """The driver turned a call down. It is still usable."""
+
+
+class DriverFault(Exception):
+    """The driver failed, or its process died. Nothing made in it can be used again."""
+
+
+class Unresponsive(Exception):
+    """No answer came in the time allowed."""
+
+
+class Runtime(Protocol):
+    """One open device."""
+
+    def build(self, program: int, request: BuildRequest) -> BuildResult: ...
+
+    def binary(self, program: int) -> bytes: ...
+
+    def kernel(self, handle: int, program: int, name: str) -> None: ...
+
+    def queue(self, handle: int) -> None:
+        """Makes an in-order queue."""
+
+    def allocate(self, handle: int, nbytes: int) -> None: ...
+
+    def attach(self, handle: int, segment: Segment) -> None:
+        """Makes host memory usable in `copy` and `view`, pinned where that is faster."""
+
+    def view(self, handle: int, parent: int, offset: int, nbytes: int) -> None:
+        """Makes a buffer over part of another, or over part of an attached segment."""
+
+    def release(self, handle: int) -> None:
+        """Safe to call from a finaliser, in any thread."""
+
+    def launch(
+        self,
+        queue: int,
+        event: int,
+        kernel: int,
+        args: Sequence[KernelArg],
+        sizes: Sizes,
+        local: Sizes | None,
+        offset: Sizes | None,
+    ) -> None: ...
+
+    def copy(
+        self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int
+    ) -> None:
+        """Either side may be an attached segment, but not both."""
+
+    def fill(self, queue: int, event: int, dst: int, at: int, nbytes: int, pattern: bytes) -> None:
+        """The pattern's length is a power of two, up to 128, that divides `at` and `nbytes`."""
+
+    def barrier(self, queue: int, event: int, after: Sequence[tuple[int, int]]) -> None:
+        """Holds the queue until these (queue, event) pairs have ended."""
+
+    def flush(self, timeout: float | None = None) -> None:
+        """Starts what is queued, without waiting for it."""
+
+    def wait(
+        self,
+        queue: int,
+        event: int,
+        timed: Sequence[int] = (),
+        stamped: Sequence[int] = (),
+        timeout: float | None = None,
+    ) -> Times:
+        """Waits for a queue as far as `event`, and forgets its events up to there.
+
+        Returns the ns that each `timed` event ran for, and the stamps of each `stamped` one,
+        unless an earlier wait has forgotten it.
+        """
+
+    def finish(self, timeout: float | None = None) -> None:
+        """Waits for every queue, and forgets nothing."""
+
+    def clock_offset(self) -> int:
+        """The ns to add to a stamp to get `time.perf_counter_ns`."""
+
+    def capture(self) -> AbstractContextManager[bytearray]:
+        """What kernels print inside the block, once it is left; cut past MAX_OUTPUT_BYTES."""
+
+    def alive(self) -> bool: ...
+
+    def close(self) -> None: ...

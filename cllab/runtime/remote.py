@@ -1,0 +1,79 @@
+"""The runtime protocol, carried to a worker."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from cllab.model.device import DeviceInfo
+from cllab.runtime.protocol import Times
+from cllab.runtime.segment import Segment
+from cllab.runtime.worker import Worker
+
+START_SECONDS = 60  # for a driver to load and list its devices
+
+
+class RemoteRuntime:
+    """See `protocol.Runtime`."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.worker = worker = Worker("cllab.runtime.hosted:HostedRuntime", environment)
+
+        self.kernel = partial(worker.post, "kernel")
+        self.queue = partial(worker.post, "queue")
+        self.view = partial(worker.post, "view")
+        self.launch = partial(worker.post, "launch")
+        self.copy = partial(worker.post, "copy")
+        self.fill = partial(worker.post, "fill")
+        self.barrier = partial(worker.post, "barrier")
+
+        self.open = partial(worker.call, "open", timeout=START_SECONDS)
+        self.pyopencl_choice = partial(worker.call, "pyopencl_choice", timeout=START_SECONDS)
+        self.build = partial(worker.call, "build")
+        self.binary = partial(worker.call, "binary")
+        self.allocate = partial(worker.call, "allocate")
+        self.clock_offset = partial(worker.call, "clock_offset")
+
+        self.alive = worker.alive
+        self.close = worker.close
+
+    def devices(self) -> list[DeviceInfo]:
+        return list(self.worker.call("devices", timeout=START_SECONDS))
+
+    def attach(self, handle: int, segment: Segment) -> None:
+        self.worker.send_descriptor(segment.descriptor)
+        self.worker.call("attach_sent", handle, segment.nbytes, os.fstat(segment.descriptor).st_ino)
+
+    def release(self, handle: int) -> None:
+        self.worker.post("release", handle)
+        self.worker.send_soon()
+
+    def flush(self, timeout: float | None = None) -> None:
+        self.worker.send(timeout)
+
+    def wait(
+        self,
+        queue: int,
+        event: int,
+        timed: Sequence[int] = (),
+        stamped: Sequence[int] = (),
+        timeout: float | None = None,
+    ) -> Times:
+        times: Times = self.worker.call("wait", queue, event, timed, stamped, timeout=timeout)
+        return times
+
+    def finish(self, timeout: float | None = None) -> None:
+        self.worker.call("finish", timeout=timeout)
+
+    @contextmanager
+    def capture(self) -> Iterator[bytearray]:
+        printed = bytearray()
+        self.worker.drain()
+        self.worker.stdout.clear()
+        try:
+            yield printed
+            self.worker.call("flush_output")
+        finally:
+            self.worker.drain()
+            printed += self.worker.stdout
+            self.worker.stdout.clear()

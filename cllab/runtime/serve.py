@@ -1,0 +1,83 @@
+"""The worker's side: hosts one object and runs the calls that arrive for it."""
+
+import contextlib
+import fcntl
+import os
+import pickle
+import pkgutil
+import resource
+import select
+import signal
+import socket
+import struct
+from typing import Any
+
+HEADER = struct.Struct("<Q")  # the length of the pickle that follows
+
+
+def frame(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return HEADER.pack(len(body)) + body
+
+
+def take_frame(received: bytearray) -> Any:
+    """Removes and returns the first message; None until it is whole."""
+    if len(received) < HEADER.size:
+        return None
+    end = HEADER.size + HEADER.unpack_from(received)[0]
+    if len(received) < end:
+        return None
+    message = pickle.loads(received[HEADER.size : end])
+    del received[:end]
+    return message
+
+
+def main(factory: str, calls: str, descriptors: str, lifeline: str) -> None:
+    """A message is (serial, calls).
+
+    With a serial, it is answered with the last call's result; without, the host is flushed.
+    """
+    _die_with_parent(int(lifeline))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    channel = socket.socket(fileno=int(calls))
+    side_channel = socket.socket(fileno=int(descriptors))
+    for inherited in (channel, side_channel):
+        inherited.set_inheritable(False)  # a driver may start a linker
+    host = pkgutil.resolve_name(factory)(side_channel)
+    received = bytearray()
+    while data := channel.recv(1 << 16):
+        received += data
+        while message := take_frame(received):
+            serial, batch = message
+            last = batch.pop() if serial else None
+            for name, args in batch:
+                getattr(host, name)(*args)
+            if last:
+                channel.sendall(frame((serial, *_outcome(host, *last))))
+            else:
+                host.flush()
+    os._exit(0)  # drivers can hang or crash in their exit handlers
+
+
+def _outcome(host: object, name: str, args: tuple[Any, ...]) -> tuple[Any, Exception | None]:
+    try:
+        return getattr(host, name)(*args), None
+    except Exception as error:
+        return None, error
+
+
+def _die_with_parent(lifeline: int) -> None:
+    """Has the system send a fatal signal once the parent's end of the pipe closes.
+
+    No code of ours has to run, so it works in mid-kernel. PR_SET_PDEATHSIG would fire as soon as
+    the thread that started the worker ended.
+    """
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    with contextlib.suppress(AttributeError):  # Linux only; SIGIO is sent elsewhere
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    signal.signal(signal.SIGIO, lambda *_: os._exit(0))
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    poller = select.poll()
+    poller.register(lifeline)
+    if poller.poll(0):
+        os._exit(0)

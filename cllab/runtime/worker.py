@@ -1,0 +1,268 @@
+"""A child process that hosts one object, seen from the notebook."""
+
+import atexit
+import contextlib
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from cllab.runtime.protocol import MAX_OUTPUT_BYTES, DriverFault, Unresponsive
+from cllab.runtime.serve import frame, take_frame
+
+MAX_STDERR_BYTES = 16 << 20
+_BATCH_CALLS = 128
+_BATCH_SECONDS = 0.001
+
+# It skips cllab's __init__, to restart sooner. The notebook's path comes after the interpreter's
+# own, so that a user's random.py shadows nothing.
+_BOOTSTRAP = """\
+import os, sys, types
+sys.modules["cllab"] = types.ModuleType("cllab")
+sys.modules["cllab"].__path__ = [sys.argv[1]]
+sys.path += sys.argv[2].split(os.pathsep)
+from cllab.runtime.serve import main
+main(*sys.argv[3:])
+"""
+
+_running: set["Worker"] = set()
+
+
+class Worker:
+    """A fresh interpreter that runs `factory(side_channel)` and then calls on the result.
+
+    It listens on no port, is out of reach of the terminal's Ctrl-C, and dies with this process.
+    """
+
+    def __init__(self, factory: str, environment: Mapping[str, str]) -> None:
+        self.stdout = bytearray()
+        self.stderr = bytearray()
+        self._channel, channel = socket.socketpair()
+        self._side_channel, side_channel = socket.socketpair()
+        lifeline, self._lifeline = os.pipe()
+        inherited = [channel.detach(), side_channel.detach(), lifeline]
+        paths = [str(Path(__file__).parents[1]), os.pathsep.join(filter(None, map(str, sys.path)))]
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-Pu", "-c", _BOOTSTRAP, *paths, factory, *map(str, inherited)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=inherited,
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **environment},
+                start_new_session=True,
+            )
+        finally:
+            for descriptor in inherited:
+                os.close(descriptor)
+        assert self._process.stdout and self._process.stderr
+        self._pipes = {
+            self._process.stdout.fileno(): (self.stdout, MAX_OUTPUT_BYTES + 1),
+            self._process.stderr.fileno(): (self.stderr, MAX_STDERR_BYTES),
+        }
+        self._poller = select.poll()
+        for descriptor in (self._channel.fileno(), *self._pipes):
+            os.set_blocking(descriptor, False)
+            self._poller.register(descriptor, select.POLLIN)
+
+        self._lock = threading.RLock()
+        self._outbox: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._received = bytearray()
+        self._serial = 0
+        self._sent_at = 0.0
+        self._mid_message = False  # left set by an interrupt, after which the channel is useless
+        self._closed = False
+        self._reminded = False
+        self._reminders: SimpleQueue[bool] = SimpleQueue()  # its put is safe in a finaliser
+        threading.Thread(target=self._send_late, name="cllab sender", daemon=True).start()
+        _running.add(self)
+
+    def post(self, name: str, *args: Any) -> None:
+        """Queues a call that needs no answer. It goes with the next message."""
+        self._outbox.append((name, args))
+
+    def send_soon(self) -> None:
+        """Has posted calls sent within a moment. Safe to call from a finaliser."""
+        if not self._reminded:
+            self._reminded = True
+            self._reminders.put(True)
+
+    def send(self, timeout: float | None = None) -> None:
+        """Sends posted calls at once, unless they come so fast that batching pays."""
+        if len(self._outbox) < _BATCH_CALLS and time.monotonic() - self._sent_at < _BATCH_SECONDS:
+            self.send_soon()
+        else:
+            self._send_posted(timeout)
+
+    def send_descriptor(self, descriptor: int) -> None:
+        with contextlib.suppress(OSError):  # the next call reports a dead worker
+            socket.send_fds(self._side_channel, [b"."], [descriptor])
+
+    def call(self, name: str, *args: Any, timeout: float | None = None) -> Any:
+        """Raises DriverFault if the worker is dead, and Unresponsive after `timeout` seconds."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
+            raise Unresponsive
+        try:
+            self._serial += 1
+            self._write(self._serial, [(name, args)], deadline)
+            while True:  # an interrupted call leaves its answer behind
+                serial, result, error = self._read(deadline)
+                if serial == self._serial:
+                    break
+        except (OSError, EOFError):
+            raise DriverFault(self._last_words()) from None
+        finally:
+            self._lock.release()
+        if error:
+            raise error
+        return result
+
+    def drain(self) -> None:
+        """Reads what the worker has written so far into `stdout` and `stderr`."""
+        with self._lock:
+            for descriptor in list(self._pipes):
+                while self._read_pipe(descriptor):
+                    pass
+
+    def alive(self) -> bool:
+        return not self._closed and self._process.poll() is None
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if self._process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)  # with any linker that it started
+        self._reminders.put(False)
+        with self._lock:
+            self.drain()
+            self._disown()
+        _running.discard(self)
+        try:
+            self._process.wait(0.25)
+        except subprocess.TimeoutExpired:  # a GPU's driver can take a while to let go
+            threading.Thread(target=self._process.wait, daemon=True).start()
+
+    def _disown(self) -> None:
+        self._closed = True
+        self._pipes.clear()
+        self._outbox = deque(maxlen=0)
+        os.close(self._lifeline)
+        for file in (self._channel, self._side_channel, self._process.stdout, self._process.stderr):
+            assert file
+            file.close()
+
+    def _send_late(self) -> None:
+        while self._reminders.get():
+            time.sleep(_BATCH_SECONDS)
+            self._reminded = False
+            self._send_posted(None)
+
+    def _send_posted(self, timeout: float | None) -> None:
+        if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
+            raise Unresponsive
+        try:
+            if self._outbox:
+                self._write(0, [], None if timeout is None else time.monotonic() + timeout)
+                self._sent_at = time.monotonic()
+        except (OSError, EOFError):
+            pass  # the next call reports a dead worker
+        finally:
+            self._lock.release()
+
+    def _write(self, serial: int, last: list[Any], deadline: float | None) -> None:
+        if self._mid_message or self._closed:
+            raise EOFError
+        self._mid_message = True
+        outbox = self._outbox
+        data = frame((serial, [outbox.popleft() for _ in range(len(outbox))] + last))
+        while data:
+            try:
+                data = data[self._channel.send(data) :]
+            except BlockingIOError:
+                self._poller.modify(self._channel, select.POLLOUT)
+                try:
+                    self._await_channel(deadline)
+                finally:
+                    self._poller.modify(self._channel, select.POLLIN)
+        self._mid_message = False
+
+    def _read(self, deadline: float | None) -> Any:
+        while not (message := take_frame(self._received)):
+            self._await_channel(deadline)
+            self._mid_message = True
+            data = self._channel.recv(1 << 16)
+            self._received += data
+            self._mid_message = False
+            if not data:
+                raise EOFError
+        return message
+
+    def _await_channel(self, deadline: float | None) -> None:
+        """Keeps the pipes empty meanwhile, since a full one would stall the worker."""
+        while True:
+            # A signal that lands on another thread does not end the poll, so look up now and then.
+            seconds = 0.1 if deadline is None else min(0.1, max(0, deadline - time.monotonic()))
+            ready = False
+            for descriptor, _ in self._poller.poll(seconds * 1000):
+                if descriptor in self._pipes:
+                    self._read_pipe(descriptor)
+                else:
+                    ready = True
+            if ready:
+                return
+            if not seconds:
+                raise Unresponsive
+
+    def _read_pipe(self, descriptor: int) -> bool:
+        try:
+            data = os.read(descriptor, 1 << 16)
+        except BlockingIOError:
+            return False
+        text, limit = self._pipes[descriptor]
+        text += data[: limit - len(text)]
+        if not data:
+            self._poller.unregister(descriptor)
+            del self._pipes[descriptor]
+        return bool(data)
+
+    def _last_words(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(0 if self._mid_message and self.alive() else 2)
+        self.close()
+        code = self._process.returncode or 0
+        if code == -signal.SIGKILL:
+            return "the worker was killed, perhaps for lack of memory"
+        cause = (signal.strsignal(-code) or "").lower() if code < 0 else f"exit status {code}"
+        lines = self.stderr[-2000:].decode(errors="replace").strip().splitlines()
+        # A wild access leaves no message: what is there is older chatter.
+        said = f": {lines[-1].strip()}" if lines and code != -signal.SIGSEGV else ""
+        return f"{cause}{said}"
+
+
+@atexit.register
+def _close_all() -> None:
+    for worker in list(_running):
+        worker.close()
+
+
+def _disown_all() -> None:
+    """A forked child must neither use its parent's workers nor keep them alive."""
+    while _running:
+        worker = _running.pop()
+        worker._lock = threading.RLock()
+        worker._disown()
+
+
+os.register_at_fork(after_in_child=_disown_all)

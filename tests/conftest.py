@@ -1,0 +1,55 @@
+"""The device that the suite runs on is set by CLLAB_TEST_DEVICE: an index, a kind or a name."""
+
+import os
+
+import pytest
+
+import cllab
+from tests.needs import require
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "device" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.driver)
+
+
+def pytest_report_header():
+    return f"CLLAB_TEST_DEVICE: {os.environ.get('CLLAB_TEST_DEVICE') or 'the default device'}"
+
+
+@pytest.fixture(scope="session")
+def chosen_device():
+    return cllab.use(os.environ.get("CLLAB_TEST_DEVICE") or None)
+
+
+@pytest.fixture
+def device(chosen_device):
+    """The test device: active, in a worker, with no timeout."""
+    return cllab.use(chosen_device)
+
+
+@pytest.fixture
+def simulator(device):
+    """Oclgrind, which also serves as a second device."""
+    found = [each for each in cllab.devices() if each.kind == "simulator"]
+    return require(found, "Oclgrind")[0]
+
+
+@pytest.fixture
+def shell(device, tmp_path, monkeypatch):
+    """An IPython shell in this process, with the magics loaded."""
+    from tests.shells import fresh_shell
+
+    monkeypatch.chdir(tmp_path)
+    with fresh_shell() as made:
+        yield made
+
+
+@pytest.fixture
+def jupyter(device, tmp_path):
+    """A real Jupyter kernel on the test device, with the magics loaded."""
+    from tests.shells import JupyterKernel
+
+    with JupyterKernel(device, tmp_path) as kernel:
+        yield kernel
