@@ -1,14 +1,9 @@
-"""Constants, and specialisation constants with the values that they were given."""
+"""Constants. A specialisation constant has the value that the module gives it."""
 
 import math
-import numbers
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from cllab.model.errors import SpirvError
-from cllab.spirv.index import Index
 from cllab.spirv.reader import Instruction
 from cllab.spirv.translate.composites import as_lanes, in_braces, zero
 from cllab.spirv.translate.context import Body, Value
@@ -19,42 +14,12 @@ from cllab.spirv.types import Type
 MAX_TEXT = 16 << 20  # constants share their parts, and C cannot, so text can double at each step
 
 
-def specialised_bits(index: Index, constants: Mapping[int, Any]) -> dict[int, int]:
-    """The bits of each constant that was given a value, by its id."""
-    bits = {}
-    unused = set(constants)
-    for id_ in index.constants:
-        (spec_id,) = index.decoration(id_, "SpecId") or (None,)
-        if spec_id in constants:
-            unused.discard(spec_id)
-            bits[id_] = _bits(index.type_of(id_), spec_id, constants[spec_id])
-    if unused:
-        raise SpirvError(f"The module has no specialisation constant {unused.pop()!r}.")
-    return bits
-
-
-def _bits(type_: Type, spec_id: int, value: Any) -> int:
-    width = type_.width
-    is_whole = isinstance(value, numbers.Integral | np.bool_)
-    if type_.kind == "Bool" and is_whole and value in (0, 1):
-        return int(value)
-    if type_.kind == "Int" and is_whole and -(1 << width - 1) <= int(value) < 1 << width:
-        return int(value) % (1 << width)
-    if type_.kind == "Float" and isinstance(value, numbers.Real):
-        return int(np.array(value, f"f{width // 8}").view(f"u{width // 8}"))
-    kind = {"Bool": "boolean", "Int": f"{width}-bit integer"}.get(type_.kind, f"{width}-bit float")
-    raise SpirvError(f"Specialisation constant {spec_id} is a {kind}, which {value!r} is not.")
-
-
 def constant(body: Body, instruction: Instruction) -> Value:
     type_, op = body.result(instruction), instruction.op.replace("OpSpec", "Op")
-    given = body.unit.specialised.get(instruction.id)
     if op in ("OpConstantTrue", "OpConstantFalse"):
-        is_true = op == "OpConstantTrue" if given is None else given
-        return Value("true" if is_true else "false", type_)
+        return Value(op.removeprefix("OpConstant").lower(), type_)
     if op == "OpConstant":
-        bits = instruction.operands[0] if given is None else given
-        return _number(body, type_, bits % 2**type_.width)
+        return _number(body, type_, instruction.operands[0] % 2**type_.width)
     if op in ("OpConstantNull", "OpUndef"):
         return zero(body, type_)
     if op == "OpConstantSampler":

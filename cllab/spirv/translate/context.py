@@ -1,9 +1,8 @@
 """What the rules write into: a `Unit` for the file, and a `Body` for each function."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from cllab.spirv.index import Block, Function, Index
 from cllab.spirv.reader import Instruction
@@ -61,10 +60,9 @@ class Unit:
     def __init__(
         self,
         index: Index,
-        specialised: Mapping[int, Any],
         outer: Callable[["Body", Instruction], Value],
     ) -> None:
-        self.index, self.specialised, self.outer = index, specialised, outer
+        self.index, self.outer = index, outer
         self.names = Names()
         self.types = Spelling(index, self.names, self._array_length)
         self.lines: list[Line] = []
@@ -88,8 +86,6 @@ class Unit:
 
     def _array_length(self, id_: int) -> str:
         length = Body(self).value(id_)
-        if length.integer == 0:
-            raise Untranslatable("an array is specialised to a length of 0")
         return str(length.integer or length.text)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from cllab.model.errors import SpirvError
 from cllab.spirv.index import Index
 from cllab.spirv.reader import Instruction
-from cllab.spirv.translate.constants import constant, specialised_bits
+from cllab.spirv.translate.constants import constant
 from cllab.spirv.translate.context import Body, Line, Unit, Value
 from cllab.spirv.translate.functions import write_kernel
 from cllab.spirv.translate.variables import variable
@@ -22,11 +22,13 @@ _BLOCK_ENDS = (
 )
 
 
-class _Indexed(Protocol):
+class _Module(Protocol):
     """A `Module`, which imports this file."""
 
     @property
     def _index(self) -> Index: ...
+
+    def specialise(self, values: Mapping[Any, object]) -> "_Module": ...
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,10 @@ class Translation:
     origins: dict[int, Origin]  # by line of `source`, counted from 1
 
 
-def translate(module: _Indexed, constants: Mapping[int, Any] | None = None) -> Translation:
+def translate(module: _Module, constants: Mapping[int, Any] | None = None) -> Translation:
     """Translates a valid module. `constants` holds values by specialisation id."""
-    index = module._index
-    unit = Unit(index, specialised_bits(index, constants or {}), _outer_value)
+    index = (module.specialise(constants) if constants else module)._index
+    unit = Unit(index, _outer_value)
     names = {entry.name: unit.names.claim(entry.name, "unnamed") for entry in index.entry_points}
     try:
         for entry in index.entry_points:
