@@ -16,6 +16,9 @@ from cllab.model.signature import Param, Signature
 
 if TYPE_CHECKING:
     from cllab.core.program import Program
+    from cllab.tools.bench import Timing
+    from cllab.tools.check import Report
+    from cllab.tools.trace import Trace
 
 Dimensions = int | Sequence[int] | None
 
@@ -59,6 +62,18 @@ class Kernel:
 
     def __call__(self, /, *args: object, **by_name: object) -> Run:
         return Launch(self, RangeRequest())(*args, **by_name)
+
+    def check(self, /, *args: object, **by_name: object) -> "Report":
+        """Looks for bad indices, races, unset values and divergent barriers, on copies."""
+        return self.over().check(*args, **by_name)
+
+    def trace(self, /, *args: object, **by_name: object) -> "Trace":
+        """Records which work-item reads and writes which element, on copies."""
+        return self.over().trace(*args, **by_name)
+
+    def bench(self, /, *args: object, **by_name: object) -> "Timing":
+        """Times the kernel on the device, on copies."""
+        return self.over().bench(*args, **by_name)
 
     @property
     def __signature__(self) -> inspect.Signature:

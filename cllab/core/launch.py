@@ -23,6 +23,9 @@ from cllab.runtime.protocol import MAX_OUTPUT_BYTES, KernelArg
 
 if TYPE_CHECKING:
     from cllab.core.kernel import Kernel
+    from cllab.tools.bench import Timing
+    from cllab.tools.check import Report
+    from cllab.tools.trace import Trace
 
 
 @dataclass
@@ -66,6 +69,24 @@ class Launch:
                         queue.begin(self._after)
                         return _enqueue(queue, built, ndrange, packed, ())
         return self._run(self._prepare(args, by_name))
+
+    def check(self, /, *args: object, **by_name: object) -> "Report":
+        """Looks for bad indices, races, unset values and divergent barriers, on copies."""
+        from cllab.tools.check import check
+
+        return check(self, args, by_name)
+
+    def trace(self, /, *args: object, **by_name: object) -> "Trace":
+        """Records which work-item reads and writes which element, on copies."""
+        from cllab.tools.trace import trace
+
+        return trace(self, args, by_name)
+
+    def bench(self, /, *args: object, **by_name: object) -> "Timing":
+        """Times the kernel on the device, on copies."""
+        from cllab.tools.bench import bench
+
+        return bench(self, args, by_name)
 
     def __repr__(self) -> str:
         request = self._request

@@ -20,6 +20,7 @@ from cllab.core.selection import active_backend
 from cllab.core.shapes import Shape
 from cllab.core.showing import show
 from cllab.ipython.flags import Flags, evaluate, variable_name
+from cllab.ipython.tool_flags import add_tool_flags, named_kernel, run_tools, wants_tool
 from cllab.model.errors import ArgumentError
 from cllab.model.signature import Signature
 
@@ -40,10 +41,12 @@ def add_launch_flags(flags: Flags) -> None:
         metavar="NAME",
         help="draw this variable afterwards",
     )
+    add_tool_flags(flags)
 
 
 def wants_launch(flags: argparse.Namespace) -> bool:
-    return flags.run is not None or any((flags.over, flags.local, flags.groups, flags.show))
+    implied = any((flags.over, flags.local, flags.groups, flags.show))
+    return flags.run is not None or implied or wants_tool(flags)
 
 
 @dataclass
@@ -57,7 +60,7 @@ class CellLaunch:
     def prepare(
         cls, program: Program, flags: argparse.Namespace, namespace: dict[str, Any]
     ) -> "CellLaunch":
-        kernel = _chosen_kernel(program, flags.run)
+        kernel = _chosen_kernel(program, named_kernel(flags))
         over, local, groups = (
             _sizes(name, getattr(flags, name), namespace) for name in ("over", "local", "groups")
         )
@@ -83,6 +86,8 @@ def launch_from_cell(
     program: Program, flags: argparse.Namespace, namespace: dict[str, Any]
 ) -> None:
     cell = CellLaunch.prepare(program, flags, namespace)
+    if not run_tools(cell.launch, cell.args, flags):
+        return
     display(cell.launch(*cell.args))
     cell.keep_outputs(namespace)
     for name in flags.show:

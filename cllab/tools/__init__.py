@@ -1,0 +1,1 @@
+"""What is done to a launch besides running it: checking, tracing, timing and tuning."""
