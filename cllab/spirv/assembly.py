@@ -27,6 +27,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _ID = re.compile(r"(?:<id> )?'?\b(\d{1,9})\[%\w+\]'?|%(\d{1,9})\b")
+_LOOKALIKES = {"\xa0": " ", "\u200b": "", "\ufeff": "", "“": '"', "”": '"', "−": "-"}
+_PROSE_OR_ODD = re.compile(r'("(?:\\.|[^"\\])*"|;.*)|' + "|".join(_LOOKALIKES))
 _VERSION = re.compile(r"^[ \t]*; Version: (\d{1,3})\.(\d{1,3})\s*$", re.MULTILINE)
 _COMPLAINT = re.compile(r"error: (\d+): (\d+): (.*)", re.DOTALL)
 
@@ -59,6 +61,7 @@ class Listing:
 def assemble(text: str, file: str = "") -> tuple[bytes, Listing]:
     if len(text) > 8 * MAX_BYTES:
         raise SpirvError(f"The text has {len(text):,} characters; the limit is {8 * MAX_BYTES:,}.")
+    text = _plain(text)
     lines = tuple(text.split("\n"))
     command = [tools.spirv_tool("spirv-as"), "--preserve-numeric-ids", "-o", "-", "-"]
     result = tools.run(command, text.encode(errors="replace"))
@@ -83,6 +86,14 @@ def disassemble(data: bytes) -> str:
     if result.returncode:
         raise SpirvError(f"The module could not be disassembled: {tools.messages(result)}")
     return result.stdout.decode(errors="replace")
+
+
+def _plain(text: str) -> str:
+    """Undoes what slides and Windows do to code, except in strings and comments."""
+    text = re.sub(r"\r\n?", "\n", text)
+    if text.isascii():
+        return text
+    return _PROSE_OR_ODD.sub(lambda found: found[1] or _LOOKALIKES[found[0]], text)
 
 
 def _diagnostic(message: str, file: str, lines: tuple[str, ...]) -> Diagnostic:

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib import resources
 from pathlib import Path
 from subprocess import CompletedProcess
 from types import SimpleNamespace
@@ -80,16 +81,18 @@ def _candidates() -> Iterator[Toolchain]:
 
 def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProcess[bytes]:
     bits = 32 if "-m32" in flags else 64
+    prelude = _MACROS + PRELUDE
     if chain.llvm_spirv:
         target = ["-triple", "spir64" if bits == 64 else "spir", "-emit-llvm-bc"]
     else:
         target = ["-triple", f"spirv{bits}v1.2", "-emit-obj"]
+        prelude += resources.files(__package__).joinpath("backend.h").read_text()
     # Clang's front end takes no -cl-denorms-are-zero, which only permits and never requires.
     own = [flag for flag in flags if flag not in ("-m32", "-cl-denorms-are-zero")]
     level = "-O0" if "-cl-opt-disable" in flags else "-O2"
     command = [*chain.clang, "-cc1", *target, "-x", "cl", "-fdeclare-opencl-builtins", level, *own]
     with tempfile.TemporaryDirectory(prefix="cllab-") as folder:
-        Path(folder, "prelude.h").write_text(_MACROS + PRELUDE)
+        Path(folder, "prelude.h").write_text(prelude)
         result = tools.run(
             [*command, "-include", "prelude.h", "-o", "-", "-"], text.encode(), folder
         )

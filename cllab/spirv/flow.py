@@ -37,6 +37,13 @@ class Flow:
             for param, argument in self._bindings(item):
                 self._arguments.setdefault(param, []).append(argument)
 
+    @property
+    def calls_imports(self) -> bool:
+        """Whether it calls a function of another module, which may do anything."""
+        calls = (item for item in self.body if item.op == "OpFunctionCall")
+        callees = (self.index.functions.get(call.operands[0]) for call in calls)
+        return not all(callee and callee.blocks for callee in callees)
+
     def users(self, value: int) -> list[Instruction]:
         return self._users.get(value, [])
 
@@ -50,11 +57,16 @@ class Flow:
         return usage
 
     def source(self, value: int) -> int | None:
-        """The one value that a called function's parameter, or a load from a variable, can be."""
+        """The one value that a called function's parameter, a load or a selection can be."""
         item = self.index.definitions[value]
         found = self._arguments.get(value, [])
         if item.op == "OpLoad" and (slot := self._slot(item.operands[0])):
             found = slot[0]
+        elif (
+            item.op == "OpSelect"
+            and self.index.definitions[item.operands[0]].op == "OpConstantTrue"
+        ):
+            found = [item.operands[1]]  # llvm-spirv's check of a work-item function's axis
         if len(found) != 1:
             return None
         # A variable may be read in part, or as another type.

@@ -4,7 +4,7 @@ Offsets are worked out as polynomials in the ids, the global sizes and the scala
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from cllab.model.signature import Indexing
 from cllab.spirv.flow import CASTS, CHAINS, Flow, Usage
@@ -44,22 +44,31 @@ def own_indexing(
 
 
 def axes_used(flow: Flow) -> int | None:
-    """How many axes of the range the kernel asks about; None if it may know of its work-group."""
+    """How many axes of the range the kernel asks about, if that is certain."""
     index, axes = flow.index, 0
-    for item in flow.body:
-        callee = index.functions.get(item.operands[0]) if item.op == "OpFunctionCall" else None
-        if item.op.family in ("Barrier", "Group", "Non-Uniform") or (callee and not callee.blocks):
+    if flow.calls_imports:
+        return None
+    for item, _ in _built_in_uses(flow):
+        if item.op != "OpLoad":
             return None
-        for id_ in item.references():
-            if built_in := index.decoration(id_, "BuiltIn"):
-                if built_in[0] not in _BUILT_INS or item.op != "OpLoad":
+        if index.type_of(item.id).kind == "Vector":
+            for user in flow.users(item.id):
+                lane = _extracted_lane(index, user)
+                if lane is None:
                     return None
-                for user in flow.users(item.id):
-                    lane = _extracted_lane(index, user)
-                    if lane is None:
-                        return None
-                    axes = max(axes, lane + 1)
-    return axes
+                axes = max(axes, lane + 1)
+    return axes or None
+
+
+def knows_its_group(flow: Flow) -> bool:
+    in_groups = any(item.op.family in ("Barrier", "Group", "Non-Uniform") for item in flow.body)
+    return in_groups or any(name not in _BUILT_INS for _, name in _built_in_uses(flow))
+
+
+def _built_in_uses(flow: Flow) -> Iterator[tuple[Instruction, str]]:
+    for variable in flow.index.variables:
+        if built_in := flow.index.decoration(variable, "BuiltIn"):
+            yield from ((user, built_in[0]) for user in flow.users(variable))
 
 
 def _extracted_lane(index: Index, item: Instruction) -> int | None:

@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 from cllab.lang.options import parse_options
 from cllab.lang.source import Source, SourceFile, flatten
-from cllab.lang.text import clean
 from cllab.model.diagnostic import Diagnostic
 from cllab.model.errors import SpirvError
 from cllab.model.signature import Param, Signature
@@ -106,7 +105,7 @@ class Module:
     @cached_property
     def _warnings(self) -> tuple[Diagnostic, ...]:
         reflect.refuse_shaders(self._index)
-        return validator.validate(bytes(self), self._index, self._listing)
+        return validator.validate(self._binary, self._index, self._listing)
 
     def _summary(self) -> list[str]:
         try:
@@ -126,7 +125,9 @@ def assemble(text: str, *, file: str = "") -> Module:
 
     Its version is the lowest that has its instructions, unless a line says "; Version: 1.2".
     """
-    data, listing = assembly.assemble(clean(text, file), file)
+    if not isinstance(text, str):
+        raise SpirvError(f"assemble takes text, not {type(text).__name__}. For bytes, use Module.")
+    data, listing = assembly.assemble(text, file)
     with listing.placing_errors():
         module = Module(data)
     module._listing = listing

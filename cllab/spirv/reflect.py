@@ -10,8 +10,7 @@ from cllab.model.signature import Access, Indexing, Param, PixelKind, Signature,
 from cllab.spirv.dtypes import dtype_of, type_name
 from cllab.spirv.flow import Flow, Usage
 from cllab.spirv.index import EntryPoint, Index
-from cllab.spirv.indexing import axes_used, own_indexing
-from cllab.spirv.reader import Instruction
+from cllab.spirv.indexing import axes_used, knows_its_group, own_indexing
 from cllab.spirv.types import Type
 
 SPACES: dict[str, Space] = {
@@ -58,7 +57,9 @@ def _signature(index: Index, entry: EntryPoint) -> Signature:
         tuple(params.values()),
         _required_local(index, entry),
         _indexing(flow, params, usages),
-        prints=any(_may_print(index, item) for item in flow.body),
+        prints=flow.calls_imports
+        or any(item.op == "OpExtInst" and item.operands[1] == "printf" for item in flow.body),
+        dimensions=axes_used(flow),
     )
 
 
@@ -177,16 +178,11 @@ def _required_local(index: Index, entry: EntryPoint) -> tuple[int, int, int] | N
     return int(x or 0), int(y or 0), int(z or 0)
 
 
-def _may_print(index: Index, item: Instruction) -> bool:
-    if item.op == "OpFunctionCall":
-        callee = index.functions.get(item.operands[0])
-        return callee is not None and not callee.blocks
-    return item.op == "OpExtInst" and item.operands[1] == "printf"
-
-
 def _indexing(
     flow: Flow, params: Mapping[int, Param], usages: Mapping[int, Usage]
 ) -> dict[str, Indexing] | None:
+    if knows_its_group(flow):
+        return None
     scalars = {id_: param.name for id_, param in params.items() if param.name}
     found = {}
     for id_, param in params.items():

@@ -1,4 +1,8 @@
-"""Copies a module, changing what its functions' pointer parameters point to."""
+"""Copies a module, changing what its functions' pointer parameters point to.
+
+The copy also respells two habits of LLVM's that older releases of spirv-val refuse: a null constant
+for zero, and a printf format that points to its whole array.
+"""
 
 from array import array
 from collections.abc import Collection
@@ -36,6 +40,9 @@ class Rewrite:
                 self._code.append((function, item))
             elif item.op in (*_DESCRIBES, "OpGroupDecorate"):
                 self._described.append(item)
+            elif item.op == "OpConstantNull" and (type_ := index.type_of(item.id)).kind == "Int":
+                words = (type_.width + 31) // 32
+                self.draft.add("OpConstant", Id(type_.id), Id(item.id), 0, literal_words=words)
             elif item.op != "OpCapability" or item.operands[0] not in drop_capabilities:
                 self.draft.keep(item, self._raw(item))
 
@@ -94,4 +101,11 @@ class Rewrite:
                     casts += self.draft.encode("OpBitcast", type_, argument, Id(words[at]))
                     words[at] = argument
             return casts + words
+        elif item.op == "OpExtInst" and item.operands[1] == "printf":
+            format_ = self._index.type_of(item.operands[2])
+            if format_.kind == "Pointer" and format_.element.kind == "Array":
+                character = Id(format_.element.element.id)
+                type_ = self.draft.declare("OpTypePointer", format_.storage, character)
+                words[5] = self.draft.new_id()
+                return self.draft.encode("OpBitcast", type_, words[5], item.operands[2]) + words
         return words

@@ -1,5 +1,6 @@
 """Is a module valid for the OpenCL environment?"""
 
+import contextlib
 import re
 from collections.abc import Iterator
 
@@ -8,17 +9,26 @@ from cllab.model.errors import SpirvError
 from cllab.spirv import tools
 from cllab.spirv.assembly import Listing
 from cllab.spirv.index import Index
-from cllab.spirv.reader import Instruction
+from cllab.spirv.reader import Binary, Instruction, read
+from cllab.spirv.rewrite import Rewrite
 
 _MESSAGE = re.compile(r"^(error|warning|info): (?:line (\d+): )?", re.MULTILINE)
+# Older releases refuse what LLVM writes, which drivers and newer releases take.
+_OUTDATED = re.compile("structure must be an OpConstant|expected Format data type to be 8-bit")
 _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning", "info": "note"}
 _STORAGE = ("UniformConstant", "Input", "Workgroup", "CrossWorkgroup", "Function", "Generic")
 _SETS = ("OpenCL.std", "OpenCL.DebugInfo.100", "DebugInfo", "SPIRV.debug", "NonSemantic.")
 
 
-def validate(data: bytes, index: Index, listing: Listing | None) -> tuple[Diagnostic, ...]:
+def validate(binary: Binary, index: Index, listing: Listing | None) -> tuple[Diagnostic, ...]:
     """The warnings. Errors are raised, in a SpirvError."""
-    found = list(_khronos_messages(data, index, listing))
+    found = list(_khronos_messages(binary.data, index, listing))
+    if any(_OUTDATED.search(diagnostic.message) for diagnostic in found):
+        # The module may be malformed past the place where spirv-val stopped.
+        with contextlib.suppress(SpirvError, LookupError):
+            respelt = read(Rewrite(binary, index).finish())
+            if not _has_error(list(_khronos_messages(respelt.data, Index(respelt), None))):
+                found = []
     if not _has_error(found):
         found += [_place("error", text, item, listing) for item, text in _broken_rules(index)]
     if _has_error(found):
