@@ -48,6 +48,7 @@ class Build:
     diagnostics: tuple[Diagnostic, ...] = ()
     notices: tuple[str, ...] = ()
     dtypes: Mapping[str, np.dtype[Any]] = field(default_factory=dict)
+    route: str = "source"
     _kernels: dict[str, BuiltKernel] = field(default_factory=dict)
 
     @property

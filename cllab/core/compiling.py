@@ -9,27 +9,38 @@ from pathlib import Path
 from cllab.core.parts import Part, registry
 from cllab.core.program import Program
 from cllab.core.source_build import SourceRecipe
+from cllab.core.spirv_build import SUFFIXES, build_module, joined, read_module
 from cllab.lang.options import parse_options
 from cllab.lang.source import SourceFile, flatten, read_file
 from cllab.model.errors import ArgumentError, Notice
 from cllab.runtime.reader import reader
+from cllab.spirv import Module
 
 PathLike = str | os.PathLike[str]
 Defines = Mapping[str, object] | Iterable[str] | None
 Folders = Iterable[PathLike] | PathLike
 Flags = str | Sequence[str]
 Names = str | Iterable[str]
+Binary = bytes | bytearray | Module
 
 
 def compile(
-    source: str,
+    source: str | Binary,
     *,
     defines: Defines = None,
     include: Folders = (),
     options: Flags = "",
     link: Names = (),
+    route: str | None = None,
 ) -> Program:
-    """Builds OpenCL C text on the active device. `link` names libraries made by `library`."""
+    """Builds OpenCL C text, or SPIR-V, on the active device.
+
+    `link` names libraries made by `library`. For SPIR-V, `defines` sets specialisation constants,
+    and `route` forces "native" loading or a "translated" build from OpenCL C.
+    """
+    _check_language(isinstance(source, Binary), include, link, route)
+    if isinstance(source, Binary):
+        return _announced(build_module(source, defines, options, route))
     files = [SourceFile("", _checked_text(source))]
     return _announced(build_part(make_part(files, defines, include, options, link)))
 
@@ -40,10 +51,16 @@ def load(
     include: Folders = (),
     options: Flags = "",
     link: Names = (),
+    route: str | None = None,
 ) -> Program:
-    """As `compile`, from files. Several are joined in order."""
+    """As `compile`, from files. Several .cl are joined in order; .spv and .spvasm are linked."""
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise ArgumentError('cllab.load takes one or more paths, such as cllab.load("add.cl").')
+    is_spirv = any(Path(path).suffix.lower() in SUFFIXES for path in paths)
+    _check_language(is_spirv, include, link, route)
+    if is_spirv:
+        module = joined([read_module(path) for path in paths])
+        return _announced(build_module(module, defines, options, route))
     files = [read_file(path) for path in paths]
     return _announced(build_part(make_part(files, defines, include, options, link)))
 
@@ -92,8 +109,15 @@ def define_library(name: str, part: Part) -> Program:
     return build_part(part, runnable=False)
 
 
+def _check_language(is_spirv: bool, include: Folders, link: Names, route: str | None) -> None:
+    if is_spirv and (include or link):
+        raise ArgumentError("include and link are for OpenCL C. For SPIR-V, use cllab.spirv.link.")
+    if route and not is_spirv:
+        raise ArgumentError("A route is for SPIR-V. Make a module with cllab.spirv.from_source.")
+
+
 def _checked_text(source: object) -> str:
-    is_path = isinstance(source, str) and source.endswith(".cl") and "\n" not in source
+    is_path = isinstance(source, str) and source.endswith((".cl", *SUFFIXES)) and "\n" not in source
     if is_path or isinstance(source, os.PathLike):
         raise ArgumentError(f"This is a path, not source text. Use cllab.load({str(source)!r}).")
     if not isinstance(source, str):

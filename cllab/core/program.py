@@ -42,6 +42,11 @@ class Program:
         """The compiler's messages, as the driver gave them."""
         return self._latest.log
 
+    @property
+    def route(self) -> str:
+        """How it reaches the active device: "source", or for SPIR-V "native" or "translated"."""
+        return self._build_on(active_backend()).route
+
     def dtype(self, name: str) -> np.dtype[Any]:
         """The exact layout of a struct, union, enum or typedef of the source."""
         dtypes = self._build_on(active_backend()).dtypes

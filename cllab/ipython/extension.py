@@ -5,8 +5,9 @@ from IPython.core.interactiveshell import InteractiveShell
 from cllab.ipython.device_magic import DeviceMagics
 from cllab.ipython.kernel_magic import KernelMagics
 from cllab.ipython.profile_magic import ProfileMagics
+from cllab.ipython.spirv_magic import SpirvMagics
 
-_MAGICS = (DeviceMagics, KernelMagics, ProfileMagics)
+_MAGICS = (DeviceMagics, KernelMagics, ProfileMagics, SpirvMagics)
 
 
 def register(shell: InteractiveShell) -> None:

@@ -11,6 +11,7 @@ from cllab.core.compiling import build_part, define_header, define_library, make
 from cllab.core.parts import Part
 from cllab.core.program import Program
 from cllab.ipython.cell_launch import add_launch_flags, launch_from_cell, wants_launch
+from cllab.ipython.emit import emitted
 from cllab.ipython.flags import Flags, variable_name
 from cllab.ipython.namespace import publish, rebuilding, report
 from cllab.lang.source import SourceFile, read_file
@@ -25,6 +26,7 @@ FLAGS.add_argument("--name", type=variable_name, help="keep the program in this 
 FLAGS.add_argument("--header", metavar="NAME.h", help="make the cell includable from others")
 FLAGS.add_argument("--library", metavar="NAME", help="compile the cell for --link")
 FLAGS.add_argument("--link", action="append", default=[], metavar="NAME", help="link a library")
+FLAGS.add_argument("--emit", choices=("spirv", "binary"), help="also show it in this form")
 add_launch_flags(FLAGS)
 
 
@@ -32,23 +34,24 @@ add_launch_flags(FLAGS)
 class KernelMagics(Magics):
     @no_var_expand
     @line_cell_magic
-    def clkernel(self, line: str, cell: str | None = None) -> None:
+    def clkernel(self, line: str, cell: str | None = None) -> Any:
         shell = self.shell
         assert shell
         flags = FLAGS.read(line, shell.user_ns)
         if flags.header or flags.library:
             _define_part(flags, cell)
-            return
+            return None
         with rebuilding(shell, cell or "", flags.name):
             files = _files(flags, cell)
         with rebuilding(shell, "\n".join(file.text for file in files), flags.name):
             program = build_part(_part(flags, files))
-        _present(shell, program, flags)
+        return present(shell, program, flags)
 
     clkernel.__doc__ = FLAGS.format_help()
 
 
-def _present(shell: Any, program: Program, flags: argparse.Namespace) -> None:
+def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:
+    """Returns what --emit asks for, as the cell's result."""
     notices = publish(shell, program, flags.name)
     if wants_launch(flags):
         report(program, "", notices)
@@ -56,10 +59,11 @@ def _present(shell: Any, program: Program, flags: argparse.Namespace) -> None:
     else:
         nothing = 'Built, but there is no kernel in it. One begins with "kernel void".'
         report(program, repr(program) if program.kernels else nothing, notices)
+    return emitted(program, flags.emit)
 
 
 def _define_part(flags: argparse.Namespace, cell: str | None) -> None:
-    if (flags.header and flags.library) or flags.name or wants_launch(flags):
+    if (flags.header and flags.library) or flags.name or flags.emit or wants_launch(flags):
         raise UsageError(
             "--header and --library only define a part. Name and launch kernels in the cell that "
             "uses it."

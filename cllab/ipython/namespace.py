@@ -3,7 +3,7 @@
 import builtins
 import keyword
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,7 +28,9 @@ def cell_id(shell: InteractiveShell) -> str:
 
 
 @contextmanager
-def rebuilding(shell: InteractiveShell, text: str, program_name: str | None) -> Iterator[None]:
+def rebuilding(
+    shell: InteractiveShell, text: str, program_name: str | None, kernels: Iterable[str] = ()
+) -> Iterator[None]:
     """If the block fails, what the cell would have replaced refuses to run its old code."""
     try:
         yield
@@ -37,7 +39,7 @@ def rebuilding(shell: InteractiveShell, text: str, program_name: str | None) -> 
         old = [_by_cell.pop(cell_id(shell), None), namespace.get(program_name or "")]
         for program in (each for each in old if isinstance(each, Program)):
             program._retired = _retirement("This program")
-        for name in _DEFINED_NAME.findall(text):
+        for name in (*_DEFINED_NAME.findall(text), *kernels):
             if isinstance(kernel := namespace.get(_variable(name)), Kernel):
                 kernel._retired = _retirement(name)
         raise

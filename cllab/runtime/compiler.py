@@ -51,7 +51,7 @@ def _build(
     try:
         for unit in request.units:
             flags = " ".join(unit.flags).encode()
-            programs.append(_create(context, unit.code, request))
+            programs.append(_create(context, unit.code))
             if in_one_step:
                 programs[-1]._build(flags, [device])
             else:
@@ -65,13 +65,10 @@ def _build(
         return None, BuildResult(logs(), failure=error_name(error))
 
 
-def _create(context: cl.Context, code: str | bytes, request: BuildRequest) -> Any:
+def _create(context: cl.Context, code: str | bytes) -> Any:
     if isinstance(code, str):
         return _Program(context, code)
-    program: Any = _create_program_with_il(context, code)
-    for constant_id, value in request.constants:
-        program.set_specialization_constant(constant_id, value)
-    return program
+    return _create_program_with_il(context, code)
 
 
 def _link(context: cl.Context, device: cl.Device, programs: list[Any]) -> Any:

@@ -37,7 +37,6 @@ class BuildRequest:
 
     units: tuple[Unit, ...]
     link: bool = True  # false: compile only, as for a library
-    constants: tuple[tuple[int, bytes], ...] = ()  # SPIR-V specialisation constants
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Module:
     Reading and `kernels` need no device and no outside tool. A module never changes.
     """
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | bytearray | memoryview) -> None:
         if not isinstance(data, bytes | bytearray | memoryview):
             raise SpirvError(
                 f"Module takes bytes, not {type(data).__name__}. For assembly text use "
