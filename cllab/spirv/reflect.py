@@ -50,7 +50,7 @@ def _signature(index: Index, entry: EntryPoint) -> Signature:
     params: dict[int, Param] = {}
     usages = {item.id: flow.usage(item.id) for item in entry.function.params}
     for id_, name in _param_names(index, entry).items():
-        subject = f"{entry.name}: parameter {name or len(params)}"
+        subject = f"{entry.name}: parameter {name or len(params) + 1}"
         params[id_] = _param(index, id_, name, usages[id_], subject)
     return Signature(
         entry.name,

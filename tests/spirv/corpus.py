@@ -86,3 +86,29 @@ kernel void shapes(read_only image1d_t a, read_only image1d_array_t b, read_only
 }
 kernel void says(int x) { printf("x is %d\n", x); }
 """
+
+# Built-ins that the compiler's SPIR-V target gets help with, and their neighbours.
+BUILT_INS_SOURCE = r"""
+#define I get_global_id(0)
+kernel void atomics(global int *x, global uint *u, global int *s, global uint *t, global float *f) {
+    local int shared;
+    if (get_local_id(0) == 0) shared = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int signed_value = x[I] - 4;
+    atomic_min(s, signed_value); atomic_max(s + 1, signed_value);
+    atomic_min(t, (uint)signed_value); atomic_max(t + 1, (uint)signed_value);
+    atomic_inc(s + 2); atomic_dec(t + 2); atomic_max(&shared, signed_value);
+    mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int old = atomic_xchg(x + I, shared);
+    old += 10 * atomic_cmpxchg(u + I, 3u, 77u);
+    old += 100 * atomic_xchg(f + I, 0.5f);
+    x[I] += 10 * old;
+}
+kernel void signs(global int4 *v, global char3 *c, global int8 *y, global float4 *f) {
+    int4 w = v[I] - 6;
+    y[I].lo = (int4)(any(w), all(w), any(c[I] - (char)2), all((long)w.x));
+    y[I].hi = isless(f[I], f[I].wzyx) + isless(f[I].x, f[I].y) + select(w, v[I], w.yzwx);
+    f[I] = ldexp(f[I], w.x) + ldexp(f[I], w) + select(1.0f, 2.0f, w.y) + clamp(f[I], 2.0f, 5.0f);
+}
+"""

@@ -106,6 +106,8 @@ def _same_scalar(host: DType, device: DType, signless: bool) -> bool:
 
 def _match_struct(host: DType, device: DType, signless: bool, path: str) -> Layout:
     """Fields that only the host has, such as explicit padding, are left alone."""
+    if signless:
+        device = _named_like(host, device)
     require_fields(device, host.names or (), path)
     names = [name for name in device.names or () if name in (host.names or ())]
     shifts = {name: extent(host, name).start - extent(device, name).start for name in names}
@@ -122,6 +124,18 @@ def _match_struct(host: DType, device: DType, signless: bool, path: str) -> Layo
         _like(device, names, (field.device for field in fields)),
         exact=in_place and all(field.exact for field in fields),
         has_bools=any(field.has_bools for field in fields),
+    )
+
+
+def _named_like(host: DType, device: DType) -> DType:
+    """A SPIR-V struct with no names has f0, f1 and so on, which pair with the host's in order."""
+    names, own = list(host.names or ()), device.names or ()
+    if own != tuple(f"f{at}" for at in range(len(names))) or set(own) == set(names):
+        return device
+    offsets = [extent(device, name).start for name in own]
+    formats = [device[name] for name in own]
+    return np.dtype(
+        {"names": names, "formats": formats, "offsets": offsets, "itemsize": device.itemsize}
     )
 
 
