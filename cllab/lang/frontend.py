@@ -1,0 +1,162 @@
+"""Reads kernels' signatures, types and habits with libclang."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import cast
+
+from clang.cindex import Cursor, Diagnostic, TranslationUnit, TranslationUnitLoadError
+
+from cllab.lang import syntax
+from cllab.lang.effects import Effects, Function
+from cllab.lang.indexing import find_indexing
+from cllab.lang.layouts import Layouts, named_types
+from cllab.lang.parsing import MAIN_FILE, parse
+from cllab.lang.reading import Reading
+from cllab.lang.syntax import Kind, cursor_kind, identity
+from cllab.model.signature import PixelKind, Signature
+
+_KERNEL = re.compile(r"\b(__)?kernel\b")
+_REQUIRED_LOCAL = re.compile(r"reqd_work_group_size\((\d+), (\d+), (\d+)\)")
+_PIXEL_BUILTIN = re.compile(r"(?:read|write)_image(f|i|ui|h)")
+
+
+def read(text: str, flags: Sequence[str], macros: Mapping[str, str], address_bits: int) -> Reading:
+    """Never raises for bad source: what cannot be read for certain is left out."""
+    try:
+        unit = parse(text, flags, macros, address_bits)
+    except (TranslationUnitLoadError, UnicodeError):
+        return Reading(problem="libclang could not parse the source")
+    declarations = list(syntax.declarations(unit))
+    source = text.encode()
+    damage = _Damage(unit, declarations, source)
+    if damage.total:
+        return Reading(problem=damage.problem)
+
+    layouts = Layouts(damage.types_trusted_until)
+    named = [pair for declaration in declarations for pair in named_types(declaration)]
+    dtypes = {name: dtype for name, type_ in named if (dtype := layouts.dtype(type_)) is not None}
+
+    heads: dict[int, str] = {}  # of all declarations of each function: any may carry an attribute
+    functions, prototypes = [], []
+    for cursor in declarations:
+        if cursor_kind(cursor) == Kind.FUNCTION:
+            key = identity(cursor.canonical)
+            heads[key] = f"{heads.get(key, '')} {syntax.printed_head(cursor)}"
+            if cursor.is_definition():
+                functions.append(Function(cursor, whole=damage.spares_body(cursor)))
+            else:
+                prototypes.append(cursor)
+    effects = Effects(functions, prototypes)
+
+    signatures = {}
+    used = []
+    for function in functions:
+        head = heads[identity(function.cursor.canonical)]
+        if _KERNEL.search(head):
+            used += effects.reachable(function)
+            if damage.spares_head(function):
+                signature = _signature(function, head, layouts, effects, source)
+                signatures[signature.name] = signature
+    undefined = filter(effects.is_imported, effects.externals(dict.fromkeys(used or functions)))
+    return Reading(
+        signatures,
+        dtypes,
+        tuple(dict.fromkeys(callee.spelling for callee in undefined)),
+        tuple(dict.fromkeys(function.cursor.spelling for function in functions)),
+        damage.problem,
+    )
+
+
+def _signature(
+    kernel: Function, head: str, layouts: Layouts, effects: Effects, source: bytes
+) -> Signature:
+    params = []
+    for cursor in kernel.params:
+        param = layouts.param(cursor)
+        if param.kind == "pointer":
+            param = replace(param, written=param.space != "constant" and effects.written(cursor))
+        elif param.kind == "image":
+            calls = filter(None, map(_PIXEL_BUILTIN.fullmatch, effects.builtins(cursor)))
+            kinds = frozenset(cast(PixelKind, call[1]) for call in calls)
+            written = param.written and effects.written(cursor)
+            param = replace(param, pixel_kinds=kinds, written=written)
+        params.append(param)
+
+    reachable = effects.reachable(kernel)
+    prints = any(
+        callee.spelling == "printf" or effects.is_imported(callee)
+        for callee in effects.externals(reachable)
+    )
+    if not all(function.whole for function in reachable):
+        prints = prints or b"printf" in source
+    sizes = _REQUIRED_LOCAL.search(head)
+    return Signature(
+        kernel.cursor.spelling,
+        tuple(params),
+        (int(sizes[1]), int(sizes[2]), int(sizes[3])) if sizes else None,
+        find_indexing(kernel, params, effects, source),
+        prints,
+    )
+
+
+class _Damage:
+    """How far the errors that libclang met, and the driver may not, reach."""
+
+    def __init__(self, unit: TranslationUnit, declarations: list[Cursor], source: bytes) -> None:
+        errors = [each for each in unit.diagnostics if each.severity >= Diagnostic.Error]
+        self.problem = f"libclang: {errors[0].spelling}" if errors else ""
+        self.total = any(_spoils_everything(error, source) for error in errors)
+        self._offsets = sorted(error.location.offset for error in errors)
+        self._bodies_trusted_until = len(source)
+        self.types_trusted_until: int | None = None
+        if not errors:
+            return
+
+        outside_bodies = set(self._offsets)
+        among_types = set(self._offsets)
+        for cursor in declarations:
+            if cursor_kind(cursor) in (Kind.FUNCTION, Kind.VARIABLE):
+                among_types.difference_update(self._within(cursor))
+            if (body := _body(cursor)) is not None:
+                outside_bodies.difference_update(self._within(body))
+        # Clang drops, in silence, each statement that uses a declaration it could not read.
+        self._bodies_trusted_until = min(outside_bodies, default=len(source))
+        if among_types:
+            # An attribute may follow the extent of its declaration, but not the semicolon.
+            self.types_trusted_until = source.rfind(b";", 0, min(among_types))
+
+    def spares_body(self, function: Cursor) -> bool:
+        if not self._offsets:
+            return True
+        trusted = function.extent.end.offset <= self._bodies_trusted_until
+        return trusted and not self._within(function)
+
+    def spares_head(self, function: Function) -> bool:
+        if not self._offsets:
+            return True
+        if any(map(syntax.is_invalid, [function.cursor, *function.params])):
+            return False
+        return not any(map(self._within, function.params))
+
+    def _within(self, cursor: Cursor) -> list[int]:
+        extent = cursor.extent
+        first = bisect_left(self._offsets, extent.start.offset)
+        return self._offsets[first : bisect_left(self._offsets, extent.end.offset + 1)]
+
+
+def _body(declaration: Cursor) -> Cursor | None:
+    if cursor_kind(declaration) != Kind.FUNCTION:
+        return None
+    bodies = (each for each in declaration.get_children() if cursor_kind(each) == Kind.COMPOUND)
+    return next(bodies, None)
+
+
+def _spoils_everything(error: Diagnostic, source: bytes) -> bool:
+    """After a failed #include, #if or #error, libclang may be reading other code than the driver."""
+    location = error.location
+    if error.severity == Diagnostic.Fatal or getattr(location.file, "name", "") != MAIN_FILE:
+        return True
+    line_start = source.rfind(b"\n", 0, location.offset) + 1
+    return source[line_start : location.offset + 1].lstrip().startswith(b"#")

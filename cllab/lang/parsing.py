@@ -1,0 +1,82 @@
+"""Sets libclang up to read source as a device's own compiler does."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from clang.cindex import Index, TranslationUnit
+
+from cllab.lang.macros import ALWAYS_PROBED
+from cllab.lang.options import standard_of
+from cllab.lang.prelude import PRELUDE
+
+MAIN_FILE = "/cllab/program.cl"  # neither file exists on disk
+_PRELUDE_FILE = "/cllab/prelude.h"
+
+_KEEP_GOING = 0x200  # CXTranslationUnit_KeepGoing
+_MEANINGFUL_FLAGS = (
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-single-precision-constant",
+)
+_FEATURE = "__opencl_c_"
+_GENERIC = "__opencl_c_generic_address_space"
+# Clang leaves these to its header.
+_HEADER_FEATURES = (
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_images",
+    "__opencl_c_read_write_images",
+    "__opencl_c_work_group_collective_functions",
+)
+
+
+def parse(
+    text: str, flags: Sequence[str], macros: Mapping[str, str], address_bits: int
+) -> TranslationUnit:
+    """Parses `text` as MAIN_FILE, whose offsets count bytes of its UTF-8.
+
+    `macros` are the driver's, as probed with no flags. Without any, Clang's own stand.
+    """
+    default = int(macros.get("__OPENCL_C_VERSION__", 120))
+    asked = re.fullmatch(r"CL(\d)\.(\d)", standard_of(flags) or "", re.IGNORECASE)
+    version = int(f"{asked[1]}{asked[2]}0") if asked else default
+    wanted = _predefined(macros, version, probed=bool(macros) and version == default)
+
+    arguments = ["-x", "cl", "-target", "spir64" if address_bits == 64 else "spir"]
+    arguments += [f"-cl-std=CL{version // 100}.{version // 10 % 10}", "-cl-no-stdinc", "-nostdinc"]
+    arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-include", _PRELUDE_FILE]
+    arguments += ["-Wno-everything", "-ferror-limit=0", "-fno-spell-checking"]
+    arguments += [flag for flag in flags if flag in _MEANINGFUL_FLAGS]
+    if version >= 300 and wanted[_GENERIC] is None:
+        arguments += ["-Xclang", f"-cl-ext=-{_GENERIC},-{_FEATURE}pipes,-{_FEATURE}device_enqueue"]
+
+    settings = "".join(
+        f"#undef {name}\n" + ("" if value is None else f"#define {name} {value}\n")
+        for name, value in wanted.items()
+    )
+    files = [(MAIN_FILE, text), (_PRELUDE_FILE, settings + PRELUDE)]
+    return _index().parse(MAIN_FILE, arguments, files, _KEEP_GOING)
+
+
+@cache
+def _index() -> Index:
+    return Index.create()
+
+
+def _predefined(macros: Mapping[str, str], version: int, probed: bool) -> dict[str, str | None]:
+    """The macros to set, and with None those to remove."""
+    wanted: dict[str, str | None] = {**dict.fromkeys(ALWAYS_PROBED), **macros} if macros else {}
+    wanted["__OPENCL_C_VERSION__"] = str(version)
+    if not probed:
+        # Features vary with the version, so the probe says nothing of them.
+        wanted = {name: value for name, value in wanted.items() if not name.startswith(_FEATURE)}
+        if version >= 200:
+            wanted.update(dict.fromkeys((*_HEADER_FEATURES, _GENERIC), "1"))
+        if version >= 300 and macros:
+            wanted[f"{_FEATURE}fp64"] = macros.get("cl_khr_fp64")
+    elif version == 200:
+        wanted.update(dict.fromkeys((*_HEADER_FEATURES, _GENERIC), "1"))
+    return wanted

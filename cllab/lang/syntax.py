@@ -1,0 +1,216 @@
+"""Function bodies as trees of plain nodes, and the parts of libclang that its bindings lack.
+
+Kinds are libclang's numbers: the bindings' enumerations are slow, and raise on OpenCL's own kinds.
+"""
+
+import ctypes
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from clang import cindex
+from clang.cindex import Cursor, Type
+
+
+class Kind(IntEnum):
+    STRUCT = 2
+    UNION = 3
+    ENUM = 5
+    FIELD = 6
+    FUNCTION = 8
+    VARIABLE = 9
+    PARAMETER = 10
+    TYPEDEF = 20
+    IMPLICIT = 100  # an implicit cast; also a swizzle, as_type, and whatever libclang hides
+    REFERENCE = 101
+    MEMBER = 102
+    CALL = 103
+    BLOCK_LITERAL = 105
+    INTEGER = 106
+    PARENTHESES = 111
+    UNARY = 112
+    SUBSCRIPT = 113
+    BINARY = 114
+    COMPOUND_ASSIGNMENT = 115
+    CONDITIONAL = 116
+    CAST = 117
+    COMPOUND_LITERAL = 118
+    INITIALISERS = 119
+    STATEMENT_EXPRESSION = 121
+    SIZEOF = 136
+    COMPOUND = 202
+    IF = 205
+    WHILE = 207
+    DO = 208
+    FOR = 209
+    RETURN = 214
+    ASSEMBLY = 215
+    ASSEMBLY_LABEL = 407
+
+
+class TypeKind(IntEnum):
+    VOID = 2
+    BOOL = 3
+    POINTER = 101
+    RECORD = 105
+    ENUM = 106
+    TYPEDEF = 107
+    ARRAY = 112
+    GCC_VECTOR = 113
+    OPEN_ARRAY = 114
+    ELABORATED = 119
+    SAMPLER = 157
+    VECTOR = 176
+    ATOMIC = 177
+
+
+IMAGE_KINDS = range(121, 157)
+ARRAY_KINDS = (TypeKind.ARRAY, TypeKind.OPEN_ARRAY)
+VECTOR_KINDS = (TypeKind.VECTOR, TypeKind.GCC_VECTOR)
+UNSIGNED_KINDS = range(4, 12)
+SIGNED_KINDS = range(13, 20)
+REAL_KINDS = (21, 22, 31, 32)  # float, double, half, _Float16
+
+# CXBinaryOperatorKind and CXUnaryOperatorKind, in order.
+_BINARY = (
+    "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
+)
+_UNARY = "? ++ -- ++ -- & * + - ~ ! __real __imag __extension__ co_await"
+_OPERATORS = {
+    Kind.BINARY: ("clang_getCursorBinaryOperatorKind", _BINARY.split()),
+    Kind.UNARY: ("clang_getCursorUnaryOperatorKind", _UNARY.split()),
+}
+_NOT_CODE = (range(40, 100), range(400, 500))  # references to types, and attributes
+_LEAVES = (Kind.REFERENCE, Kind.INTEGER)
+_TERSE_OUTPUT = 17  # CXPrintingPolicy_TerseOutput
+
+
+class Node:
+    """A statement, expression or local declaration."""
+
+    __slots__ = ("children", "cursor", "kind", "parent")
+
+    def __init__(self, cursor: Cursor, parent: "Node | None") -> None:
+        self.cursor = cursor
+        self.kind: int = cursor._kind_id
+        self.parent = parent or self  # the root is its own parent
+        self.children: list[Node] = []
+
+    @property
+    def type_kind(self) -> int:
+        return type_kind(self.cursor.type.get_canonical())
+
+    @property
+    def operator(self) -> str:
+        """Of a unary or binary node; empty for any other."""
+        if self.kind not in _OPERATORS:
+            return ""
+        name, spellings = _OPERATORS[Kind(self.kind)]
+        return str(spellings[_function(name, ctypes.c_int, Cursor)(self.cursor)])
+
+    @property
+    def target(self) -> Cursor | None:
+        """The declaration that a reference or call names."""
+        return self.cursor.referenced
+
+    def bare(self) -> "Node":
+        """Without parentheses and implicit casts that keep the kind of type."""
+        node = self
+        while node.kind in (Kind.PARENTHESES, Kind.IMPLICIT) and len(node.children) == 1:
+            if node.type_kind != node.children[0].type_kind:
+                break
+            node = node.children[0]
+        return node
+
+
+def walk(root: Cursor) -> list[Node]:
+    """Every node below and including `root`, parents first. Uses no recursion."""
+    nodes = [Node(root, None)]
+
+    def visit(cursor: Cursor, _parent: Cursor, _data: object) -> int:
+        if not any(cursor._kind_id in kinds for kinds in _NOT_CODE):
+            cursor._tu = root._tu
+            child = Node(cursor, parent)
+            parent.children.append(child)
+            nodes.append(child)
+        return 1  # go on to the next sibling
+
+    visit_children = cindex.conf.lib.clang_visitChildren
+    visitor = visit_children.argtypes[1](visit)
+    for parent in nodes:
+        if parent.kind not in _LEAVES:
+            visit_children(parent.cursor, visitor, None)
+    return nodes
+
+
+def declarations(unit: cindex.TranslationUnit) -> Iterator[Cursor]:
+    """The top-level declarations of the main file, those that macros make included."""
+    cursors = list(unit.cursor.get_children())
+    start = len(cursors)
+    while start and getattr(cursors[start - 1].location.file, "name", None) in (
+        unit.spelling,
+        None,
+    ):
+        start -= 1
+    return (cursor for cursor in cursors[start:] if cursor.location.file)
+
+
+def identity(declaration: Cursor) -> int:
+    """A key for a declaration, good for as long as its translation unit lives."""
+    return int(declaration.data[0])
+
+
+def cursor_kind(cursor: Cursor) -> int:
+    return int(cursor._kind_id)
+
+
+def type_kind(type_: Type) -> int:
+    return int(type_._kind_id)
+
+
+def is_invalid(declaration: Cursor) -> bool:
+    return bool(_function("clang_isInvalidDeclaration", ctypes.c_uint, Cursor)(declaration))
+
+
+def is_anonymous_member(record: Cursor) -> bool:
+    return bool(_function("clang_Cursor_isAnonymousRecordDecl", ctypes.c_uint, Cursor)(record))
+
+
+def atomic_value_type(atomic: Type) -> Type:
+    value = _function("clang_Type_getValueType", Type, Type)(atomic)
+    value._tu = atomic._tu
+    return value
+
+
+def integer_value(expression: Cursor) -> int | None:
+    """The value of a constant integer expression."""
+    pointer = ctypes.c_void_p
+    result = _function("clang_Cursor_Evaluate", pointer, Cursor)(expression)
+    if not result:
+        return None
+    is_integer = _function("clang_EvalResult_getKind", ctypes.c_int, pointer)(result) == 1
+    value = _function("clang_EvalResult_getAsLongLong", ctypes.c_longlong, pointer)(result)
+    _function("clang_EvalResult_dispose", None, pointer)(result)
+    return int(value) if is_integer else None
+
+
+def printed_head(function: Cursor) -> str:
+    """A function's declaration as Clang prints it: macros expanded, attributes evaluated."""
+    pointer, integer = ctypes.c_void_p, ctypes.c_int
+    policy = _function("clang_getCursorPrintingPolicy", pointer, Cursor)(function)
+    set_property = _function("clang_PrintingPolicy_setProperty", None, pointer, integer, integer)
+    set_property(policy, _TERSE_OUTPUT, 1)
+    text = _function("clang_getCursorPrettyPrinted", cindex._CXString, Cursor, pointer)(
+        function, policy
+    )
+    _function("clang_PrintingPolicy_dispose", None, pointer)(policy)
+    return str(cindex._CXString.from_result(text))
+
+
+@cache
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    function = cindex.conf.lib[name]  # a new object, so the bindings' own settings are untouched
+    function.restype = result
+    function.argtypes = arguments
+    return function
