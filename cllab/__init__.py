@@ -8,6 +8,8 @@ from cllab.core.binding.markers import local, out
 from cllab.core.compiling import compile, header, library, load
 from cllab.core.copying import copy
 from cllab.core.device import Device
+from cllab.core.images.image import Image, image
+from cllab.core.images.sampler import sampler
 from cllab.core.kernel import Kernel
 from cllab.core.launch import Launch
 from cllab.core.profile import Profile, profile
@@ -40,6 +42,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Error",
+    "Image",
     "Kernel",
     "KernelFault",
     "KernelTimeout",
@@ -59,12 +62,14 @@ __all__ = [
     "devices",
     "empty",
     "header",
+    "image",
     "library",
     "load",
     "local",
     "out",
     "pinned",
     "profile",
+    "sampler",
     "show",
     "use",
     "zeros",

@@ -101,7 +101,7 @@ class Array:
         if isinstance(value, Array) and (value.shape, value.dtype) == (shape, region.layout.dtype):
             regions.between(queue, region, value._live())
         else:
-            regions.upload(queue, region, _assignable(value, region.layout))
+            regions.upload(queue, region, assignable(value, region.layout))
 
     def __repr__(self) -> str:
         try:
@@ -175,7 +175,7 @@ def _basic_index(part: Any) -> Any:
     )
 
 
-def _assignable(value: Any, target: NDArray) -> NDArray:
+def assignable(value: Any, target: NDArray) -> NDArray:
     """Converted as numpy would, except that fractions and overflows are refused, not cut off."""
     try:
         given = np.asarray(value, target.dtype if target.dtype.names else None)

@@ -5,43 +5,57 @@ from typing import Any
 import numpy as np
 
 from cllab.core.array import Array
+from cllab.core.images import transfers
+from cllab.core.images.image import Image
 from cllab.core.stream import After, Stream, checked_after, checked_stream, queue_for
 from cllab.core.transfer import regions
 from cllab.core.work import Transfer
 from cllab.model.errors import ArgumentError
 
-Side = Array | np.ndarray[Any, Any]
+Side = Array | Image | np.ndarray[Any, Any]
 
 
 def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = ()) -> Transfer:
-    """Copies to, from or between device arrays of one shape and dtype. Slices give offsets.
+    """Copies to, from or between device arrays or images of one shape and dtype, or their slices.
 
     It blocks unless it is on a stream. Between two devices, the stream is the destination's.
     """
     stream, works = checked_stream(stream), checked_after(after)
     _check_sides(dst, src)
+    if isinstance(dst, Image):
+        window = dst._live("The destination")
+        queue = queue_for(window.surface.session, stream, "The destination")
+        source = src._live("The source") if isinstance(src, Array | Image) else np.asarray(src)
+        return transfers.write(queue, window, source, works)
     if isinstance(dst, Array):
         region = dst._live("The destination")
         queue = queue_for(region.session, stream, "The destination")
+        if isinstance(src, Image):
+            return transfers.read(queue, region, src._live("The source"), works)
         if isinstance(src, Array):
             return regions.between(queue, region, src._live("The source"), works)
         return regions.upload(queue, region, np.asarray(src, dst.dtype), works)
-    if not isinstance(src, Array):
+    if not isinstance(src, Array | Image):
         raise ArgumentError("copy: both sides are numpy arrays. Write dst[...] = src.")
     if not dst.flags.writeable or not dst.dtype.isnative:
         raise ArgumentError(
             "copy: the destination is read-only or byte-swapped. Copy to np.empty(src.shape, "
             "src.dtype)."
         )
+    if isinstance(src, Image):
+        window = src._live("The source")
+        queue = queue_for(window.surface.session, stream, "The source")
+        return transfers.read(queue, dst, window, works)
     region = src._live("The source")
     return regions.download(queue_for(region.session, stream, "The source"), dst, region, works)
 
 
 def _check_sides(dst: Side, src: Side) -> None:
     for role, side in (("destination", dst), ("source", src)):
-        if not isinstance(side, Array | np.ndarray) or np.ma.is_masked(side):
+        if not isinstance(side, Array | Image | np.ndarray) or np.ma.is_masked(side):
+            fills = " For one colour, use dst.fill(colour)." if isinstance(dst, Image) else ""
             raise ArgumentError(
-                f"copy: the {role} is a {type(side).__name__}. Pass a numpy or device array."
+                f"copy: the {role} is a {type(side).__name__}. Pass a numpy or device array.{fills}"
             )
     if dst.dtype.newbyteorder("=") != src.dtype.newbyteorder("="):
         raise ArgumentError(

@@ -11,6 +11,7 @@ from cllab.core.binding.aliases import check_unwritable, share_buffers
 from cllab.core.binding.arguments import Argument, bind
 from cllab.core.binding.ranges import RangeRequest, check_local_memory, resolve_range
 from cllab.core.build import BuiltKernel
+from cllab.core.images.arguments import check_images
 from cllab.core.queue import Queue, await_elsewhere
 from cllab.core.selection import active_backend
 from cllab.core.stream import Stream
@@ -104,6 +105,7 @@ class Launch:
         signature, info = built.signature, backend.info
         arguments = bind(signature, built.slots, args, by_name)
         share_buffers(arguments)
+        check_images(arguments)
         check_unwritable(arguments, blocking=self._stream is None)
         ndrange = resolve_range(self._request, signature, arguments, info)
         check_local_memory(signature.name, built.driver.local_bytes, arguments, ndrange, info)

@@ -12,7 +12,7 @@ from cllab.core.queue import Queue, new_handle
 from cllab.model.device import DeviceInfo
 from cllab.model.errors import DataLost, DeviceError, Error, KernelFault, KernelTimeout, LaunchError
 from cllab.model.units import format_bytes
-from cllab.runtime.protocol import DriverFault, DriverRefusal, Runtime, Unresponsive
+from cllab.runtime.protocol import DriverFault, DriverRefusal, ImageSpec, Runtime, Unresponsive
 from cllab.runtime.segment import Segment
 
 T = TypeVar("T")
@@ -75,15 +75,15 @@ class Session:
                 f"{format_bytes(self.info.max_allocation)} in one piece. Split the data."
             )
 
-    def allocate(self, nbytes: int) -> "Resource":
-        """A buffer. Out of memory, it first gives up pooled and unreachable ones."""
+    def allocate(self, nbytes: int, image: ImageSpec | None = None) -> "Resource":
+        """A buffer or an image. Out of memory, it first gives up pooled and unreachable ones."""
         info = self.info
         for last_try in (False, True):
             in_use = sum(self.user_memory.copy().values()) if nbytes > 1 << 20 else 0
             if in_use + nbytes <= info.global_memory:
                 buffer = Resource(self)
                 try:
-                    self.runtime.allocate(buffer.handle, nbytes)
+                    self.runtime.allocate(buffer.handle, nbytes, image)
                     return buffer
                 except DriverRefusal:
                     pass

@@ -13,6 +13,7 @@ from IPython.display import display
 from cllab.core.binding.arguments import Argument, Slot, bind_one
 from cllab.core.binding.names import nearest
 from cllab.core.binding.ranges import infer_sizes, resolve_range
+from cllab.core.images.arguments import blank_pixels
 from cllab.core.kernel import Kernel
 from cllab.core.launch import Launch
 from cllab.core.program import Program
@@ -41,11 +42,13 @@ def add_launch_flags(flags: Flags) -> None:
         metavar="NAME",
         help="draw this variable afterwards",
     )
+    flags.add_argument("--cmap", metavar="NAME", help="the colour map to draw with")
+    flags.add_argument("--live", action="store_true", help="redraw as its numbers are changed")
     add_tool_flags(flags)
 
 
 def wants_launch(flags: argparse.Namespace) -> bool:
-    implied = any((flags.over, flags.local, flags.groups, flags.show))
+    implied = any((flags.over, flags.local, flags.groups, flags.show, flags.live))
     return flags.run is not None or implied or wants_tool(flags)
 
 
@@ -60,7 +63,7 @@ class CellLaunch:
     def prepare(
         cls, program: Program, flags: argparse.Namespace, namespace: dict[str, Any]
     ) -> "CellLaunch":
-        kernel = _chosen_kernel(program, named_kernel(flags))
+        kernel = chosen_kernel(program, named_kernel(flags))
         over, local, groups = (
             _sizes(name, getattr(flags, name), namespace) for name in ("over", "local", "groups")
         )
@@ -91,10 +94,10 @@ def launch_from_cell(
     display(cell.launch(*cell.args))
     cell.keep_outputs(namespace)
     for name in flags.show:
-        show(namespace[name], title=name)
+        show(namespace[name], title=name, cmap=flags.cmap)
 
 
-def _chosen_kernel(program: Program, name: str | None) -> Kernel:
+def chosen_kernel(program: Program, name: str | None) -> Kernel:
     kernels = program.kernels
     if not kernels:
         raise UsageError('There is no kernel to run. Begin one with "kernel void".')
@@ -123,7 +126,8 @@ def _missing_outputs(kernel: Kernel, launch: Launch, namespace: dict[str, Any]) 
     signature = built.signature
     open_slots = [slot for slot in built.slots if _is_open(slot, namespace)]
     for slot in open_slots:
-        if not slot.written or slot.param.dtype is None or not slot.param.name:
+        is_known = slot.param.dtype is not None or slot.param.kind == "image"
+        if not slot.written or not is_known or not slot.param.name:
             raise _no_variable(slot, signature, namespace)
     if not open_slots:
         return {}
@@ -161,6 +165,8 @@ def _like_an_input(shape: Shape, given: list[Argument]) -> Shape:
 
 
 def _zeros(slot: Slot, shape: Shape) -> Any:
+    if slot.param.kind == "image":
+        return blank_pixels(slot, shape)
     dtype, lanes = slot.param.dtype, slot.param.lanes
     assert dtype is not None
     slot.session.check_size(math.prod(shape) * dtype.itemsize, slot.where)
@@ -176,6 +182,8 @@ def _no_variable(slot: Slot, signature: Signature, namespace: dict[str, Any]) ->
     if not name:
         return ArgumentError(f"{slot.where} has no name to bind by. Call the kernel from Python.")
     example = f", as {name} = cllab.local(count)" if slot.param.space == "local" else ""
+    if slot.param.kind == "sampler":
+        example = f", as {name} = cllab.sampler()"
     similar = nearest(
         name, (each for each in namespace if not each.startswith("_") and len(each) > 3)
     )

@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from cllab.model.device import DeviceInfo, DeviceKind, ImageFormat, ImageLimits
 from cllab.model.signature import Access, DriverArg, DriverKernel, Space
+from cllab.runtime.images import IMAGE_TYPES, format_names
 
 T = TypeVar("T")
 
@@ -26,13 +27,6 @@ _FORMAT_FLAGS: dict[Access, int] = {
     "read_only": cl.mem_flags.READ_ONLY,
     "write_only": cl.mem_flags.WRITE_ONLY,
     "read_write": 1 << 12,  # CL_MEM_KERNEL_READ_AND_WRITE
-}
-IMAGE_TYPES = {
-    "image1d_t": cl.mem_object_type.IMAGE1D,
-    "image1d_array_t": cl.mem_object_type.IMAGE1D_ARRAY,
-    "image2d_t": cl.mem_object_type.IMAGE2D,
-    "image2d_array_t": cl.mem_object_type.IMAGE2D_ARRAY,
-    "image3d_t": cl.mem_object_type.IMAGE3D,
 }
 
 
@@ -147,14 +141,7 @@ def _image_limits(device: cl.Device) -> ImageLimits:
 
 def _formats(context: cl.Context, flags: Any, image_type: Any) -> tuple[ImageFormat, ...]:
     listed = _optional(lambda: cl.get_supported_image_formats(context, flags, image_type), [])
-    names = [
-        (
-            cl.channel_order.to_string(entry.channel_order, "%#x"),
-            cl.channel_type.to_string(entry.channel_data_type, "%#x"),
-        )
-        for entry in listed
-    ]
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(map(format_names, listed)))
 
 
 def _info(device: cl.Device, name: str, default: Any) -> Any:

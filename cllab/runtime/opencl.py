@@ -16,12 +16,14 @@ from cllab.model.device import DeviceInfo
 from cllab.model.ndrange import Sizes
 from cllab.runtime.compiler import build_program, error_name
 from cllab.runtime.describe import all_devices, describe_device, device_names
+from cllab.runtime.images import enqueue_pixel_copy, make_image, make_sampler
 from cllab.runtime.protocol import (
     MAX_OUTPUT_BYTES,
     BuildRequest,
     BuildResult,
     DriverFault,
     DriverRefusal,
+    ImageSpec,
     KernelArg,
     LocalBytes,
     Times,
@@ -110,14 +112,20 @@ class OpenCLRuntime:
     def queue(self, handle: int) -> None:
         self._make(handle, lambda: _Queue(cl.CommandQueue(self._context, self._device, _PROFILING)))
 
-    def allocate(self, handle: int, nbytes: int) -> None:
+    def allocate(self, handle: int, nbytes: int, image: ImageSpec | None = None) -> None:
         with _refusals():
-            buffer = cl.Buffer(self._context, _READ_WRITE, nbytes)
+            context = self._context
+            buffer = (
+                make_image(context, image) if image else cl.Buffer(context, _READ_WRITE, nbytes)
+            )
             if self._pins:  # a GPU allocates at first use: run out of memory now, not mid-launch
                 cl.enqueue_migrate_mem_objects(
                     self._chores, [buffer], cl.mem_migration_flags.CONTENT_UNDEFINED
                 ).wait()
             self._objects[handle] = buffer
+
+    def sampler(self, handle: int, normalized: bool, address: str, filter_: str) -> None:
+        self._make(handle, lambda: make_sampler(self._context, normalized, address, filter_))
 
     def attach(self, handle: int, segment: Segment) -> None:
         with _refusals():
@@ -157,6 +165,13 @@ class OpenCLRuntime:
         self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int
     ) -> None:
         self._enqueue(queue, event, self._copy, dst, dst_at, src, src_at, nbytes)
+
+    def copy_pixels(
+        self, queue: int, event: int, dst: int, dst_at: Any, src: int, src_at: Any, sizes: Sizes
+    ) -> None:
+        sides = [self._objects.get(dst), self._objects.get(src)]
+        target, source = (side.data if isinstance(side, _HostMemory) else side for side in sides)
+        self._enqueue(queue, event, enqueue_pixel_copy, target, dst_at, source, src_at, sizes)
 
     def fill(self, queue: int, event: int, dst: int, at: int, nbytes: int, pattern: bytes) -> None:
         self._enqueue(queue, event, self._fill, dst, at, nbytes, pattern)

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from cllab.model.device import ImageFormat
 from cllab.model.ndrange import Sizes
 from cllab.model.signature import DriverKernel
 from cllab.runtime.segment import Segment
@@ -24,6 +25,13 @@ class LocalBytes(NamedTuple):
 KernelArg = int | bytes | LocalBytes  # a handle, a value, or local memory
 Stamps = tuple[int, int, int, int]  # queued, submitted, start, end: ns on the device's clock
 Times = tuple[dict[int, int], dict[int, Stamps]]
+
+
+class ImageSpec(NamedTuple):
+    type_name: str  # "image2d_t"
+    format: ImageFormat
+    sizes: Sizes  # x first, and an array's layers last
+    writable: bool  # by kernels: some formats can only be read
 
 
 class Unit(NamedTuple):
@@ -70,7 +78,10 @@ class Runtime(Protocol):
     def queue(self, handle: int) -> None:
         """Makes an in-order queue."""
 
-    def allocate(self, handle: int, nbytes: int) -> None: ...
+    def allocate(self, handle: int, nbytes: int, image: ImageSpec | None = None) -> None:
+        """Makes a buffer, or that image."""
+
+    def sampler(self, handle: int, normalized: bool, address: str, filter_: str) -> None: ...
 
     def attach(self, handle: int, segment: Segment) -> None:
         """Makes host memory usable in `copy` and `view`, pinned where that is faster."""
@@ -96,6 +107,18 @@ class Runtime(Protocol):
         self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int
     ) -> None:
         """Either side may be an attached segment, but not both."""
+
+    def copy_pixels(
+        self,
+        queue: int,
+        event: int,
+        dst: int,
+        dst_at: int | Sizes,
+        src: int,
+        src_at: int | Sizes,
+        sizes: Sizes,
+    ) -> None:
+        """Copies a box to or from an image, at an origin. Other memory holds its pixels packed."""
 
     def fill(self, queue: int, event: int, dst: int, at: int, nbytes: int, pattern: bytes) -> None:
         """The pattern's length is a power of two, up to 128, that divides `at` and `nbytes`."""

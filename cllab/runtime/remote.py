@@ -21,9 +21,11 @@ class RemoteRuntime:
 
         self.kernel = partial(worker.post, "kernel")
         self.queue = partial(worker.post, "queue")
+        self.sampler = partial(worker.post, "sampler")
         self.view = partial(worker.post, "view")
         self.launch = partial(worker.post, "launch")
         self.copy = partial(worker.post, "copy")
+        self.copy_pixels = partial(worker.post, "copy_pixels")
         self.fill = partial(worker.post, "fill")
         self.barrier = partial(worker.post, "barrier")
 

@@ -1,12 +1,14 @@
 """Arguments that have been checked against their parameters, ready to be lent to a launch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
 from cllab.core.array import Array
 from cllab.core.binding.host_arrays import adapt, element_shape
 from cllab.core.binding.markers import Local, Out
 from cllab.core.binding.names import in_order, parameter_name
 from cllab.core.binding.values import packer
+from cllab.core.images.image import Image
 from cllab.core.queue import Queue, await_results, new_handle
 from cllab.core.recording import Label
 from cllab.core.region import Region, move
@@ -35,7 +37,7 @@ class Slot:
         self.written = param.written and param.space == "global"
         self.pack = packer(self.where, param) if param.kind == "value" else None
         # Parameters with one key accept the same device arrays.
-        kind = (param.space, param.dtype, param.lanes, param.signless)
+        kind = (param.kind, param.space, param.dtype, param.lanes, param.signless)
         self.key = session.owned(_slot_keys).setdefault(kind, new_handle())
 
     def refusal(self, problem: str) -> ArgumentError:
@@ -64,6 +66,12 @@ class Argument:
     def __init__(self, slot: Slot, value: object) -> None:
         self.slot = slot
         self.value = value
+        self.alias_of: Self | None = None
+
+    @property
+    def owner(self) -> Self:
+        """The argument whose buffer it uses, where several parameters are given one array."""
+        return self.alias_of or self
 
     def await_earlier_work(self) -> None:
         """Called before the session's lock is taken."""
@@ -97,7 +105,6 @@ class HostArgument(Argument):
             raise self.terms.refuse_write()
         self._in_place = is_used_in_place(slot.session, self.terms)
         self.changes_in_place = self._in_place and slot.written
-        self.owner = self  # of the buffer, where several parameters are given one array
         self._handle = 0
 
     def await_earlier_work(self) -> None:
@@ -129,7 +136,6 @@ class DeviceArgument(Argument):
         # A sub-buffer has to start on a boundary. Other views are copied, on the device.
         aligned = region.offset % slot.session.info.base_alignment == 0
         self.direct = region.contiguous and aligned and value.size > 0
-        self.owner = self  # of that copy, where several parameters are given one view
         self._copy: _ContiguousCopy | None = None
 
     def lend(self, queue: Queue, leases: list[Lease]) -> KernelArg:
@@ -185,6 +191,14 @@ def bind_one(slot: Slot, value: object) -> Argument:
             raise slot.refusal("cllab.out(...) is for arrays that the kernel writes. Leave it out.")
         # A promise that the source shows to be false would bring back stale memory.
         upload, value = not slot.written, value.value
+    if slot.param.kind in ("image", "sampler"):
+        from cllab.core.images.arguments import bind_image  # it builds on this module
+
+        return bind_image(slot, value, upload=upload)
+    if isinstance(value, Image):
+        raise slot.refusal(
+            f"it was given an image. Declare it image{value._kind}_t, or pass {slot.name}.numpy()."
+        )
     if slot.pack:
         if isinstance(value, Array):
             raise slot.refusal("it was given a device array. Pass a value, such as x[0].")

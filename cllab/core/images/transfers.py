@@ -1,0 +1,65 @@
+"""Whole transfers to and from images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cllab.core.images import moves
+from cllab.core.images.window import NDArray, Window
+from cllab.core.queue import Queue
+from cllab.core.region import Region
+from cllab.core.transfer import regions
+from cllab.core.work import Lease, Transfer, Work
+
+_NAME = "image"
+
+
+def write(
+    queue: Queue, dst: Window, src: Window | Region | NDArray, after: Sequence[Work] = ()
+) -> Transfer:
+    """From another device, the data comes through the host."""
+    if isinstance(src, Window) and src.surface.session is not queue.session:
+        src = to_host(src, after)
+    elif isinstance(src, Region) and src.session is not queue.session:
+        carried = np.empty(src.layout.shape, src.layout.dtype)
+        regions.download(src.session.default, carried, src, after)
+        src = carried
+    if isinstance(src, np.ndarray):
+        regions.host_bytes(queue, src)
+
+    def commands() -> list[Lease]:
+        if not dst.size:
+            return []
+        if isinstance(src, np.ndarray):
+            return moves.upload(queue, dst, src, _NAME)
+        if isinstance(src, Window):
+            moves.between(queue, dst, src, _NAME)
+        else:
+            moves.from_region(queue, dst, src, _NAME)
+        return []
+
+    return regions.transfer(queue, after, dst.nbytes, commands)
+
+
+def read(queue: Queue, dst: Region | NDArray, src: Window, after: Sequence[Work] = ()) -> Transfer:
+    """`queue` is on `dst`'s device, if it has one."""
+    if isinstance(dst, np.ndarray):
+        regions.host_bytes(queue, dst)
+    elif src.surface.session is not queue.session:
+        return regions.upload(queue, dst, to_host(src, after), after)
+
+    def commands() -> list[Lease]:
+        if not src.size:
+            return []
+        if isinstance(dst, np.ndarray):
+            return [moves.PixelDownload(queue, dst, src, _NAME)]
+        moves.to_region(queue, dst, src, _NAME)
+        return []
+
+    return regions.transfer(queue, after, src.nbytes, commands)
+
+
+def to_host(src: Window, after: Sequence[Work] = ()) -> NDArray:
+    pixels = np.empty(src.shape, src.surface.dtype)
+    read(src.surface.session.default, pixels, src, after)
+    return pixels
