@@ -53,3 +53,34 @@ def jupyter(device, tmp_path):
 
     with JupyterKernel(device, tmp_path) as kernel:
         yield kernel
+
+
+@pytest.fixture(scope="session")
+def shared_program(chosen_device):
+    from tests import kernels
+
+    cllab.use(chosen_device)
+    return kernels.build()
+
+
+@pytest.fixture
+def kernels(device, shared_program):
+    """The program in tests/kernels.py."""
+    return shared_program
+
+
+@pytest.fixture(params=["as it is", "own memory"])
+def route(request, device, monkeypatch):
+    """Runs a test again with transfers made as on a GPU, so that a CPU device covers them too."""
+    from cllab.core.selection import active_backend
+
+    if request.param == "own memory":
+        backend = active_backend()
+        session = backend.live_session()
+        monkeypatch.setattr(backend, "_shares_memory", False)
+        session.shares_memory = False
+        yield
+        monkeypatch.undo()
+        backend.current.shares_memory = backend._shares_memory
+    else:
+        yield

@@ -127,6 +127,6 @@ def _checked_text(source: object) -> str:
 
 def _announced(program: Program) -> Program:
     build = program._latest
-    for message in (*build.diagnostics, *build.notices):
-        warnings.warn(str(message), Notice, stacklevel=3)
+    if messages := [*map(str, build.diagnostics), *build.notices]:
+        warnings.warn("\n".join(messages), Notice, stacklevel=3)
     return program

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-from clang.cindex import Cursor, Diagnostic, TranslationUnit, TranslationUnitLoadError
+from clang.cindex import Cursor, Diagnostic, LinkageKind, TranslationUnit, TranslationUnitLoadError
 
 from cllab.lang import syntax
 from cllab.lang.effects import Effects, Function
-from cllab.lang.indexing import find_indexing
+from cllab.lang.indexing import find_dimensions, find_indexing
 from cllab.lang.layouts import Layouts, named_types
 from cllab.lang.parsing import MAIN_FILE, parse
 from cllab.lang.reading import Reading
@@ -60,11 +60,12 @@ def read(text: str, flags: Sequence[str], macros: Mapping[str, str], address_bit
                 signature = _signature(function, head, layouts, effects, source)
                 signatures[signature.name] = signature
     undefined = filter(effects.is_imported, effects.externals(dict.fromkeys(used or functions)))
+    exported = [each for each in functions if each.cursor.linkage == LinkageKind.EXTERNAL]
     return Reading(
         signatures,
         dtypes,
         tuple(dict.fromkeys(callee.spelling for callee in undefined)),
-        tuple(dict.fromkeys(function.cursor.spelling for function in functions)),
+        tuple(dict.fromkeys(each.cursor.spelling for each in exported)),
         damage.problem,
     )
 
@@ -98,6 +99,7 @@ def _signature(
         (int(sizes[1]), int(sizes[2]), int(sizes[3])) if sizes else None,
         find_indexing(kernel, params, effects, source),
         prints,
+        find_dimensions(kernel, effects),
     )
 
 
@@ -154,7 +156,7 @@ def _body(declaration: Cursor) -> Cursor | None:
 
 
 def _spoils_everything(error: Diagnostic, source: bytes) -> bool:
-    """After a failed #include, #if or #error, libclang may be reading other code than the driver."""
+    """After a failed #include, #if or #error, libclang and the driver may read other code."""
     location = error.location
     if error.severity == Diagnostic.Fatal or getattr(location.file, "name", "") != MAIN_FILE:
         return True

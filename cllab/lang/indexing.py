@@ -10,6 +10,8 @@ from cllab.lang.effects import Effects, Function, is_addressed, is_assigned, who
 from cllab.lang.syntax import Kind, Node, TypeKind, identity
 from cllab.model.signature import Indexing, Param
 
+_ONE_AXIS = re.compile(r"get_((global|local|group)_id|(global|local)_size|num_groups)")
+_ANY_AXIS = re.compile(r"get_(work_dim|(global|local)_linear_id)")
 _GROUP_BUILTINS = re.compile(
     r"get_(local_|group_id|num_groups|enqueued_|global_linear_id|global_offset|work_dim).*"
     r"|.*(work_group|sub_group|barrier).*"
@@ -55,6 +57,22 @@ def find_indexing(
     except _Uncertain:
         return None
     return found if {way.dimensions for way in found.values()} == {axes} else None
+
+
+def find_dimensions(kernel: Function, effects: Effects) -> int | None:
+    """How many dimensions the work-item functions ask about; None if that is not certain."""
+    axes = 0
+    for function in effects.reachable(kernel):
+        for call, callee in function.calls:
+            name = callee.spelling
+            if not function.whole or effects.is_imported(callee) or _ANY_AXIS.fullmatch(name):
+                return None
+            if _ONE_AXIS.fullmatch(name):
+                try:
+                    axes = max(axes, _axis(call) + 1)
+                except _Uncertain:
+                    return None
+    return axes or None
 
 
 def _axes_used(functions: Sequence[Function], effects: Effects) -> int:

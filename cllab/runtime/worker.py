@@ -10,7 +10,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from queue import SimpleQueue
@@ -75,11 +74,12 @@ class Worker:
             self._poller.register(descriptor, select.POLLIN)
 
         self._lock = threading.RLock()
-        self._outbox: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._outbox: list[tuple[str, tuple[Any, ...]]] = []
+        self._unsent = bytearray()
         self._received = bytearray()
         self._serial = 0
         self._sent_at = 0.0
-        self._mid_message = False  # left set by an interrupt, after which the channel is useless
+        self._parent = os.getpid()
         self._closed = False
         self._reminded = False
         self._reminders: SimpleQueue[bool] = SimpleQueue()  # its put is safe in a finaliser
@@ -141,23 +141,27 @@ class Worker:
         if self._closed:
             return
         self._closed = True
+        _running.discard(self)
+        if os.getpid() != self._parent:  # a forked child must not end it, nor keep it alive
+            self._lock = threading.RLock()
+            self._process.returncode = 0
+            self._close_files()
+            return
         if self._process.returncode is None:
             with contextlib.suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)  # with any linker that it started
         self._reminders.put(False)
         with self._lock:
             self.drain()
-            self._disown()
-        _running.discard(self)
+            self._close_files()
         try:
             self._process.wait(0.25)
         except subprocess.TimeoutExpired:  # a GPU's driver can take a while to let go
             threading.Thread(target=self._process.wait, daemon=True).start()
 
-    def _disown(self) -> None:
-        self._closed = True
+    def _close_files(self) -> None:
         self._pipes.clear()
-        self._outbox = deque(maxlen=0)
+        self._outbox.clear()
         os.close(self._lifeline)
         for file in (self._channel, self._side_channel, self._process.stdout, self._process.stderr):
             assert file
@@ -181,32 +185,34 @@ class Worker:
         finally:
             self._lock.release()
 
+    # Stop can raise wherever a Python call returns, but not between a for loop and its body. So
+    # send and recv run inside map(), their results are never lost, and the channel stays usable.
+
     def _write(self, serial: int, last: list[Any], deadline: float | None) -> None:
-        if self._mid_message or self._closed:
+        if self._closed:
             raise EOFError
-        self._mid_message = True
-        outbox = self._outbox
-        data = frame((serial, [outbox.popleft() for _ in range(len(outbox))] + last))
-        while data:
+        outbox, unsent = self._outbox, self._unsent
+        count = len(outbox)
+        unsent += frame((serial, outbox[:count] + last))
+        del outbox[:count]
+        while unsent:
             try:
-                data = data[self._channel.send(data) :]
+                for sent in map(self._channel.send, (unsent,)):
+                    del unsent[:sent]
             except BlockingIOError:
-                self._poller.modify(self._channel, select.POLLOUT)
                 try:
+                    self._poller.modify(self._channel, select.POLLOUT)
                     self._await_channel(deadline)
                 finally:
                     self._poller.modify(self._channel, select.POLLIN)
-        self._mid_message = False
 
     def _read(self, deadline: float | None) -> Any:
         while not (message := take_frame(self._received)):
             self._await_channel(deadline)
-            self._mid_message = True
-            data = self._channel.recv(1 << 16)
-            self._received += data
-            self._mid_message = False
-            if not data:
-                raise EOFError
+            for data in map(self._channel.recv, (1 << 16,)):
+                self._received += data
+                if not data:
+                    raise EOFError
         return message
 
     def _await_channel(self, deadline: float | None) -> None:
@@ -239,7 +245,7 @@ class Worker:
 
     def _last_words(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(0 if self._mid_message and self.alive() else 2)
+            self._process.wait(2)
         self.close()
         code = self._process.returncode or 0
         if code == -signal.SIGKILL:
@@ -257,12 +263,4 @@ def _close_all() -> None:
         worker.close()
 
 
-def _disown_all() -> None:
-    """A forked child must neither use its parent's workers nor keep them alive."""
-    while _running:
-        worker = _running.pop()
-        worker._lock = threading.RLock()
-        worker._disown()
-
-
-os.register_at_fork(after_in_child=_disown_all)
+os.register_at_fork(after_in_child=_close_all)

@@ -36,7 +36,7 @@ def _share_device_views(views: list[DeviceArgument]) -> None:
         if (first.direct and second.direct) or not first.region.overlaps(second.region):
             continue
         if first.region.layout.__array_interface__ == second.region.layout.__array_interface__:
-            second.owner = first.owner
+            second.alias_of = first.owner
             first.owner.changes_in_place |= second.changes_in_place
         elif first.slot.written or second.slot.written:
             raise _overlap(first, second)
@@ -76,7 +76,7 @@ def _share(owner: HostArgument, other: HostArgument) -> None:
         if owner.host.nbytes != other.host.nbytes:
             return  # results could not come home through the owner
         owner.terms.host = other.host
-    other.owner = owner
+    other.alias_of = owner
     owner.terms.upload |= other.terms.upload
     owner.terms.written |= other.terms.written
 

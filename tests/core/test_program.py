@@ -1,0 +1,260 @@
+import time
+import warnings
+
+import numpy as np
+import pytest
+
+import cllab
+from tests.kernels import floats
+from tests.shells import run_script
+
+pytestmark = pytest.mark.usefixtures("device")
+
+SCALE = "// café\nkernel void scale(global float *x) {\n    x[get_global_id(0)] *= FACTOR;\n}\n"
+
+WILD = r"""
+#define REAL float
+#define MAKE(name, T) __kernel void name(__global T *restrict p) { p[get_global_id(0)] = 1; }
+typedef uint count_t;
+typedef enum { LOW, HIGH } level;
+typedef struct { uchar tag; float w; } Item;
+MAKE(made, short)
+#if __OPENCL_VERSION__ >= 120
+kernel void branch(global long *p) {}
+#else
+kernel void branch(global char *p) {}
+#endif
+__attribute__((work_group_size_hint(1, 1, 1))) kernel void
+odd(REAL const scale, /* a, comment */ global count_t in[], level mode, global half *h, float8 v) {
+    in[0] = mode + scale + vload_half(0, h) + v.s7;
+}
+kernel void dot(global float *step, int length) { step[0] = length; }
+kernel void nothing(void) {}
+kernel void items(global Item *items, Item extra) {
+    items[get_global_id(0)].w += extra.w + items[get_global_id(0)].tag++;
+}
+kernel void spatial(global float3 *p, global uchar3 *c) {
+    size_t i = get_global_id(0);
+    p[i] = p[i].zyx;
+    c[i] += (uchar3)(1, 2, 3);
+}
+kernel void conjugate(global float2 *z, global uchar *flag) {
+    size_t i = get_global_id(0);
+    z[i].y = -z[i].y;
+    flag[i] = z[i].y < 0 ? 7 : 0;
+}
+"""
+
+
+@pytest.fixture
+def wild():
+    return cllab.compile(WILD)
+
+
+def builds(action):
+    with cllab.profile() as recorded:
+        action()
+    return sum(span.kind == "build" for span in recorded.spans)
+
+
+def scaled(program):
+    x = floats(3)
+    program.scale.over(3)(x)
+    return x.tolist()
+
+
+def test_signatures_come_from_the_compilers(wild):
+    assert list(wild.kernels)[:5] == ["made", "branch", "odd", "dot", "nothing"]
+    assert wild.made.params[0].dtype == np.int16
+    assert wild.branch.params[0].dtype == np.int64
+    assert [p.dtype.itemsize for p in wild.odd.params] == [4, 4, 4, 2, 32]
+    total = np.zeros(1, np.uint32)
+    wild.odd.over(1)(10, in_=total, mode=1, h=np.float16([100]), v=range(8))
+    assert total[0] == 118
+    assert wild.nothing.over(1)().seconds >= 0
+
+
+def test_names_of_built_ins_stay_as_written(wild):
+    step = floats(1)
+    wild.dot.over(1)(step=step, length=5)
+    assert step[0] == 5
+
+
+def test_structs_are_laid_out_by_field_name_both_ways(wild):
+    packed = np.array([(1, 0.5), (2, 1.5)], [("tag", "u1"), ("w", "f4")])
+    wild.items(packed, {"tag": 0, "w": 10})
+    assert packed.tolist() == [(2, 11.5), (3, 13.5)]
+    resident = cllab.array(packed, wild.dtype("Item"))
+    wild.items(resident, (0, 100))
+    assert resident["w"].numpy().tolist() == [113.5, 116.5]
+    with pytest.raises(cllab.ArgumentError, match=r"no type item. Did you mean Item\?"):
+        wild.dtype("item")
+
+
+def test_three_lanes_are_padded_and_trimmed(wild):
+    points, colours = floats(12).reshape(4, 3), np.zeros((4, 3), np.uint8)
+    wild.spatial(points, colours)
+    assert np.array_equal(points, floats(12).reshape(4, 3)[:, ::-1])
+    assert colours.tolist() == [[1, 2, 3]] * 4
+
+
+def test_complex_and_bool_arrays_bind(wild):
+    z, flag = np.array([1 + 2j, 3 - 4j], np.complex64), np.zeros(2, bool)
+    wild.conjugate(z, flag)
+    assert z.tolist() == [1 - 2j, 3 + 4j]
+    assert flag.view(np.uint8).tolist() == [1, 0]
+
+
+def test_a_warm_cache_gives_the_same_signatures(wild, device):
+    code = "from tests.core.test_program import WILD; print(cllab.compile(WILD))"
+    assert run_script(code, device) == f"{wild}\n"
+
+
+def test_a_cold_cache_gives_the_same_signatures(wild):
+    salted = f"{WILD}\nconstant long salt = {time.time_ns()};"
+    assert repr(cllab.compile(salted)) == repr(wild)
+
+
+def test_an_unchanged_source_is_not_built_again():
+    assert scaled(cllab.compile(SCALE, defines={"FACTOR": 3})) == [0, 3, 6]
+    assert builds(lambda: cllab.compile(SCALE, options="-DFACTOR=3")) == 0
+    assert builds(lambda: cllab.compile(SCALE, defines={"FACTOR": 0.125})) == 1
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"),
+    [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("latin-1", "\n"), ("utf-16", "\r\n")],
+)
+def test_files_load_however_they_were_saved(tmp_path, encoding, newline):
+    folder = tmp_path / "mes données é"
+    folder.mkdir()
+    (folder / "façteur.h").write_text("// é\n#define FACTOR 3\n", encoding, newline=newline)
+    (folder / "a b.cl").write_text(f'#include "façteur.h"\n{SCALE}', encoding, newline=newline)
+    assert scaled(cllab.load(folder / "a b.cl")) == [0, 3, 6]
+
+
+def test_text_from_slides_builds_as_clean_text_does():
+    slide = (
+        "\ufeffkernel\xa0void scale(global float *x) {\u200b x[get_global_id(0)] *= −‘\\2’; }\r\n"
+    )
+    assert scaled(cllab.compile(slide)) == [0, -2, -4]
+
+
+def test_several_files_are_joined_and_errors_keep_their_own_line(tmp_path):
+    (tmp_path / "first.cl").write_text("#define FACTOR two\n")
+    (tmp_path / "second.cl").write_text(SCALE.replace("*= FACTOR", "*= FACTOR + oops"))
+    with pytest.raises(cllab.BuildError) as caught:
+        cllab.load(tmp_path / "first.cl", tmp_path / "second.cl", defines={"two": 2})
+    (error,) = caught.value.diagnostics
+    assert (error.file.endswith("second.cl"), error.line, error.column) == (True, 3, 37)
+
+
+def test_an_edited_include_is_rebuilt(tmp_path):
+    header = tmp_path / "factor.h"
+    header.write_text("#define FACTOR 3\n")
+    program = cllab.compile(f'#include "factor.h"\n{SCALE}', include=[tmp_path])
+    launch, x = program.scale.over(1), cllab.array(np.float32([1]))
+    launch(x)
+    header.write_text("#define FACTOR 50\n")
+    launch(x)
+    header.write_text("#define FACTOR oops\n")
+    with pytest.raises(cllab.BuildError, match="oops"):
+        launch(x)
+    header.write_text("#define FACTOR 3\n")
+    launch(x)
+    header.unlink()
+    launch(x)
+    assert x[0] == 3 * 50 * 3 * 3
+
+
+def test_an_edited_header_or_library_rebuilds_its_users():
+    cllab.header("api.h", "float factor(void);\n#define FACTOR factor()")
+    cllab.library("base", "float base(void) { return 1; }")
+    cllab.library(
+        "maths", "float base(void); float factor(void) { return 2 * base(); }", link="base"
+    )
+    program = cllab.compile(f'#include "api.h"\n{SCALE}', link=["maths"])
+    assert scaled(program) == [0, 2, 4]
+    cllab.library("base", "float base(void) { return N; }", defines={"N": 5})
+    assert scaled(program) == [0, 10, 20]
+    cllab.header("api.h", "float factor(void);\n#define FACTOR -factor()")
+    assert scaled(program) == [0, -10, -20]
+    with pytest.raises(cllab.BuildError, match="base, line 1"):
+        cllab.library("base", "float base(void) { return oops; }")
+    with pytest.raises(cllab.BuildError, match="oops"):
+        scaled(program)
+
+
+def test_link_mistakes_name_the_symbol():
+    source = f"float factor(void);\n#define FACTOR factor()\n{SCALE}"
+    cllab.library("other", "float other(void) { return 1; }")
+    for link in ((), "other"):
+        with pytest.raises(cllab.BuildError, match=r"\bfactor\b"):
+            cllab.compile(source, link=link)
+    with pytest.raises(cllab.BuildError, match=r"no library others. Did you mean other\?"):
+        cllab.compile(source, link="others")
+    cllab.library("twin", "float other(void) { return 2; }")
+    with pytest.raises(cllab.BuildError, match=r"\bother\b"):
+        cllab.compile(source.replace("factor", "other"), link=["other", "twin"])
+    assert scaled(cllab.compile(source.replace("factor", "other"), link="twin")) == [0, 2, 4]
+
+
+def test_pasted_cuda_gets_the_opencl_spelling():
+    with pytest.raises(cllab.BuildError, match="In OpenCL write kernel"):
+        cllab.compile("__global__ void k(float *x) { }")
+    with pytest.raises(cllab.BuildError) as caught:
+        cllab.compile("kernel void k(global int *x) {\n x[threadIdx.x] = 1;\n __syncthreads();\n}")
+    assert "get_local_id(0)" in str(caught.value)
+    assert "barrier(" in str(caught.value)
+
+
+def test_a_warning_is_shown_on_its_line_and_chatter_is_not():
+    with pytest.warns(
+        cllab.Notice, match=r"line 2: warning: .*\n +2 \| +if \(x\[0\] = 1\)"
+    ) as seen:
+        cllab.compile("kernel void k(global int *x) {\n if (x[0] = 1) x[1] = 2;\n}")
+    assert "vectorized" not in "".join(str(each.message) for each in seen)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        cllab.compile(SCALE, defines={"FACTOR": 77})
+
+
+def test_a_refused_standard_lists_those_taken(device):
+    with pytest.raises(cllab.BuildError, match=f"It takes {', '.join(device._info.c_versions)}"):
+        cllab.compile(SCALE, options="-cl-std=CL9.9 -DFACTOR=1")
+    with pytest.raises(cllab.BuildError, match="-cl-nonsense"):
+        cllab.compile(SCALE, options="-cl-nonsense -DFACTOR=1")
+
+
+def test_source_that_libclang_cannot_read_still_runs(monkeypatch):
+    monkeypatch.setattr("cllab.runtime.reader.READ_SECONDS", 0)
+    with pytest.warns(cllab.Notice, match="libclang"):
+        program = cllab.compile(SCALE, defines={"FACTOR": 11})
+    x = floats(2)
+    program.scale.over(2)(x)
+    assert x.tolist() == [0, 11]
+    with pytest.raises(cllab.ArgumentError, match="float64"):
+        program.scale.over(2)(np.zeros(2))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [" " * (64 << 20), f"kernel void k() {{ int a = {'(' * 99999}1{')' * 99999}; }}"],
+    ids=["size", "nesting"],
+)
+def test_source_past_a_limit_is_refused_before_any_compiler(source):
+    def attempt():
+        with pytest.raises(cllab.BuildError, match="limit"):
+            cllab.compile(source)
+
+    assert builds(attempt) == 0
+
+
+def test_mistakes_with_programs_are_explained(kernels):
+    with pytest.raises(AttributeError, match=r"no kernel twise. Did you mean twice\?"):
+        _ = kernels.twise
+    with pytest.raises(cllab.ArgumentError, match=r"Use cllab.load\('add.cl'\)"):
+        cllab.compile("add.cl")
+    with pytest.raises(cllab.BuildError, match=r"There is no file missing\.cl"):
+        cllab.load("missing.cl")
+    assert cllab.compile("float helper(void) { return 1; }").kernels == {}

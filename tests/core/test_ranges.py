@@ -1,0 +1,129 @@
+import re
+
+import numpy as np
+import pytest
+
+import cllab
+from tests.kernels import floats
+
+
+def ids(shape, offset=(0, 0, 0)):
+    z, y, x = np.indices((1, 1, *shape)[-3:])
+    return (x + offset[0] + 100 * (y + offset[1]) + 10000 * (z + offset[2])).reshape(shape)
+
+
+def refusal(call):
+    with pytest.raises(cllab.LaunchError) as caught:
+        call()
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("shape", [(6,), (4, 6), (2, 4, 6)])
+def test_sizes_go_x_first(kernels, shape):
+    for launch in (
+        lambda out: kernels.ids.over(*shape[::-1]),
+        lambda out: kernels.ids.over(out),
+        lambda out: kernels.ids.over(groups=[n // 2 for n in shape[::-1]], local=[2] * len(shape)),
+    ):
+        out = np.zeros(shape, np.int32)
+        launch(out)(out)
+        assert np.array_equal(out, ids(shape))
+
+
+def test_an_offset_moves_the_ids(kernels):
+    out = np.zeros((2, 3), np.int32)
+    kernels.ids.over(3, 2, offset=(5, 7))(out)
+    assert np.array_equal(out, ids((2, 3), (5, 7, 0)))
+
+
+def test_a_certain_range_is_inferred(kernels):
+    matrix = floats(6).reshape(2, 3)
+    assert "6 work-items" in repr(kernels.twice(matrix))
+    assert "6 work-items" in repr(kernels.twice.over(matrix)(matrix))
+    assert np.array_equal(matrix.ravel(), 4 * floats(6))
+    for out in (np.zeros((2, 3), np.int32), np.zeros(6, np.int32)):
+        assert "3 × 2 work-items" in repr(kernels.plane(out, 3))
+        assert np.array_equal(out.reshape(2, 3), ids((2, 3)))
+
+
+def test_colour_channels_are_not_a_dimension(device):
+    program = cllab.compile("""
+        kernel void red(global float *rgb) {
+            rgb[3 * (get_global_id(1) * get_global_size(0) + get_global_id(0))] += 1;
+        }
+        kernel void vectors(global uchar4 *p) {
+            p[get_global_id(1) * get_global_size(0) + get_global_id(0)] = 1;
+        }""")
+    rgb, rgba = np.zeros((2, 5, 3), np.float32), np.zeros((2, 5, 4), np.uint8)
+    assert "5 × 2 work-items" in repr(program.red.over(rgb)(rgb))
+    assert "5 × 2 work-items" in repr(program.vectors.over(rgba)(rgba))
+    assert rgb.sum(axis=(0, 1)).tolist() == [10, 0, 0]
+
+
+def test_an_uncertain_range_is_asked_for(kernels):
+    data, bins = np.arange(1000, dtype=np.int32) % 16, np.zeros(16, np.int32)
+    assert refusal(lambda: kernels.histogram(data, bins)) == (
+        "histogram needs a range, since it cannot be told from the source. Perhaps one of:\n"
+        "  histogram.over(1000)(...) for one work-item for each element of data\n"
+        "  histogram.over(16)(...) for one work-item for each element of bins"
+    )
+    assert "needs a range" in refusal(lambda: kernels.histogram(data[:16], bins))
+    assert "differ in size" in refusal(lambda: kernels.assign(floats(4), floats(8)))
+    assert "needs a range" in refusal(lambda: kernels.plane(np.zeros((2, 3), np.int32), 2))
+    assert "greet.over(8)" in refusal(lambda: kernels.greet(1))
+    kernels.histogram.over(data)(data, bins)
+    assert np.array_equal(bins, np.bincount(data))
+
+
+def test_a_local_size_that_does_not_divide_gives_sizes_that_do(kernels):
+    assert refusal(lambda: kernels.twice.over(100, local=64)(floats(100))) == (
+        "twice: the range 100 is not a multiple of the local size 64. Use local=50, or round up to "
+        ".over(128) and have the kernel skip ids past the end."
+    )
+
+
+def test_the_local_size_offered_for_one_too_large_works(kernels, device):
+    limit = device._info.max_group_size
+    x = floats(2 * limit)
+    message = refusal(lambda: kernels.twice.over(x, local=2 * limit)(x))
+    assert f"allows {limit} work-items" in message
+    kernels.twice.over(x, local=int(re.search(r"local=(\d+) would work", message)[1]))(x)
+    assert np.array_equal(x, 2 * floats(2 * limit))
+
+
+def test_the_local_memory_offered_for_too_much_works(kernels, device):
+    launch, x = kernels.reverse.over(8, local=8), cllab.array(floats())
+    launch(x, cllab.local(8))
+    message = refusal(lambda: launch(x, cllab.local(1 << 28)))
+    assert f"has {device._info.local_memory} " in message
+    launch(x, cllab.local(int(re.search(r"cllab.local\((\d+)\) at most", message)[1])))
+    assert np.array_equal(x, floats())
+
+
+def test_a_required_group_size_is_the_default(device):
+    kernel = cllab.compile("""
+        kernel __attribute__((reqd_work_group_size(4, 1, 1))) void k(global int *n) {
+            n[get_global_id(0)] = get_local_size(0);
+        }""").k
+    sizes = np.zeros(8, np.int32)
+    kernel.over(8)(sizes)
+    assert (sizes == 4).all()
+    assert "reqd_work_group_size(4, 1, 1)" in refusal(lambda: kernel.over(8, local=2)(sizes))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "settings", "said"),
+    [
+        ([(480, 640)], {}, "For an array of shape (480, 640), write .over(640, 480)"),
+        ([8 / 2], {}, "not 4.0. Divide with //, not /."),
+        ([-1], {}, "whole numbers from 0"),
+        ([1, 1, 1, 1], {}, "one to three"),
+        (["8"], {}, "one to three"),
+        ([2**30, 2**30], {}, "over the limit of 2**48"),
+        ([8], {"local": 0}, "local takes one to three whole numbers from 1"),
+        ([4, 2], {"local": 2}, "the range is 4 × 2, but local is 2"),
+        ([], {"groups": 2}, "needs local="),
+    ],
+)
+def test_a_malformed_range_is_explained(kernels, sizes, settings, said):
+    assert said in refusal(lambda: kernels.twice.over(*sizes, **settings)(floats()))
