@@ -131,6 +131,8 @@ class Effects:
             return place.parent if is_addressed(place) else None
         if kind == Kind.SIZEOF or operator in _TESTS or (kind == Kind.CONDITIONAL and first):
             return None
+        if operator == "," and first:
+            return None
         if operator == "=" and not first:
             variable = parent.children[0].bare()
             target = variable.target if variable.kind == Kind.REFERENCE else None
@@ -146,8 +148,6 @@ class Effects:
         elif kind == Kind.CALL:
             return self._pass(node, uses)
         elif kind in _PLAIN_STATEMENTS and parent.parent.kind != Kind.STATEMENT_EXPRESSION:
-            return None
-        elif operator == "," and first:
             return None
         elif operator != "&" and kind in _CARRIERS:
             result = parent.type_kind

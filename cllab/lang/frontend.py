@@ -140,7 +140,8 @@ class _Damage:
             return True
         if any(map(syntax.is_invalid, [function.cursor, *function.params])):
             return False
-        return not any(map(self._within, function.params))
+        body = _body(function.cursor)
+        return body is not None and self._within(function.cursor) == self._within(body)
 
     def _within(self, cursor: Cursor) -> list[int]:
         extent = cursor.extent

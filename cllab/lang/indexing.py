@@ -172,7 +172,7 @@ class _IndexReader:
             if vector.kind == Kind.REFERENCE:
                 vector = self._only_value(self._variable(vector))
             elif vector.kind in (Kind.IMPLICIT, Kind.PARENTHESES, Kind.COMPOUND_LITERAL, Kind.CAST):
-                if len(vector.children) != 1 or _is_swizzle(vector):
+                if len(vector.children) != 1 or _may_swizzle(vector):
                     break
                 vector = vector.children[0]
             else:
@@ -246,9 +246,12 @@ class _IndexReader:
         return "xyz".index(found[2]) if found[2] else int(found[3])
 
 
-def _is_swizzle(node: Node) -> bool:
-    """A swizzle such as `.yx` is spelt out, whereas an implicit cast takes no room."""
-    return node.kind == Kind.IMPLICIT and node.cursor.extent != node.children[0].cursor.extent
+def _may_swizzle(node: Node) -> bool:
+    """libclang shows a swizzle as an implicit cast. A plain load takes only one."""
+    inner = node.children[0]
+    while inner.kind == Kind.PARENTHESES:
+        inner = inner.children[0]
+    return node.kind == Kind.IMPLICIT and inner.kind not in (Kind.REFERENCE, Kind.COMPOUND_LITERAL)
 
 
 def _product(left: _Sum, right: _Sum) -> _Sum:

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -93,7 +94,7 @@ def _listed(
     if given is None:
         return []
     many = isinstance(given, Iterable) and not isinstance(given, kinds)
-    items = list(given) if many else [given]  # type: ignore[call-overload]
+    items: list[Any] = list(given) if many else [given]  # type: ignore[call-overload]
     if not all(isinstance(item, kinds) for item in items):
         raise BuildError(f"{what} takes {wanted}, not {given!r}.")
     return items

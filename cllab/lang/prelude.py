@@ -17,7 +17,9 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 typedef __INTPTR_TYPE__ intptr_t;
 typedef __UINTPTR_TYPE__ uintptr_t;
 typedef uint cl_mem_fence_flags;
+#if __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *format, ...);
+#endif
 #define NULL ((void *)0)
 #define __kernel_exec(X, T) \\
     __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(T)))
@@ -102,7 +104,8 @@ def _real_constants(name: str) -> dict[str, object]:
 
 
 def _prelude() -> str:
-    macros: dict[str, object] = dict(pair.split("=") for pair in _CONSTANTS.split())
+    macros: dict[str, object] = {}
+    macros.update(pair.partition("=")[::2] for pair in _CONSTANTS.split())
     for first, names in _IMAGE_FORMATS.items():
         macros.update((f"CLK_{name}", code) for code, name in enumerate(names.split(), first))
     for name in _REALS:

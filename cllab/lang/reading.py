@@ -15,5 +15,5 @@ class Reading:
     signatures: dict[str, Signature] = field(default_factory=dict)  # in source order
     dtypes: dict[str, np.dtype[Any]] = field(default_factory=dict)  # by tag and by typedef
     undefined: tuple[str, ...] = ()  # functions that are called, and neither defined nor built in
-    defined: tuple[str, ...] = ()
+    defined: tuple[str, ...] = ()  # functions that are not static
     problem: str = ""

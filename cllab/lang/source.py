@@ -335,7 +335,7 @@ class _Flattener:
         if len(self._open) > MAX_INCLUDE_DEPTH or self._includes > MAX_INCLUDES:
             raise unit.refusal(
                 directive.start,
-                f"includes go past the limit of {MAX_INCLUDE_DEPTH} deep or {MAX_INCLUDES:,} in all",
+                f"includes pass the limit of {MAX_INCLUDE_DEPTH} deep or {MAX_INCLUDES:,} in all",
                 "Start each header with #pragma once, or merge some.",
             )
         return included

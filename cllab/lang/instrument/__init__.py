@@ -1,0 +1,1 @@
+"""Rewrites OpenCL C so that it records its own memory accesses."""

@@ -1,0 +1,179 @@
+"""Instruments one kernel, and every function that it can reach in any unit."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from clang.cindex import Cursor, Diagnostic, LinkageKind
+
+from cllab.lang import syntax
+from cllab.lang.instrument import recorder
+from cllab.lang.instrument.bodies import Body, Findings
+from cllab.lang.instrument.edits import Edits, offset_of, span
+from cllab.lang.instrument.expansion import expand
+from cllab.lang.instrument.places import pointee
+from cllab.lang.instrument.plan import Plan, Remark, Storage, Untraceable
+from cllab.lang.parsing import parse
+from cllab.lang.syntax import Kind, Node, cursor_kind
+
+UnitText = tuple[str, Sequence[str], Mapping[str, str]]  # with its flags and the driver's macros
+
+_KERNEL = re.compile(r"\b(__)?kernel\b")
+_NO_PARAMETERS = re.compile(r"\s*(?:void\s*)?(?=\))")
+
+
+def instrument(units: Sequence[UnitText], kernel: str) -> Plan | Remark:
+    """The remark says why the kernel cannot be traced. Pointers are taken to have 64 bits."""
+    try:
+        return _instrument([_Unit(number, *unit) for number, unit in enumerate(units)], kernel)
+    except Untraceable as refusal:
+        return Remark(refusal.reason, refusal.line, refusal.unit)
+
+
+class _Unit:
+    def __init__(
+        self, number: int, text: str, flags: Sequence[str], macros: Mapping[str, str]
+    ) -> None:
+        parsed = partial(parse, flags=flags, macros=macros, address_bits=64)
+        try:
+            self.expansion = expand(text, parsed)
+        except Untraceable as refusal:
+            raise Untraceable(refusal.reason, refusal.line, number) from None
+        self.number = number
+        self.edits = Edits(self.expansion.text)
+        self.tree = parsed(self.expansion.text)
+        self.declarations = list(syntax.declarations(self.tree))
+        self.functions = [each for each in self.declarations if cursor_kind(each) == Kind.FUNCTION]
+        self.bodies = [
+            (function, child)
+            for function in self.functions
+            for child in function.get_children()
+            if cursor_kind(child) == Kind.COMPOUND
+        ]
+
+    def check(self, reached: Mapping[str, object]) -> None:
+        """Clang leaves out what it cannot read, and an access might go with it."""
+        unused = [span(body) for function, body in self.bodies if function.spelling not in reached]
+        for problem in self.tree.diagnostics:
+            at = offset_of(problem.location)
+            if problem.severity >= Diagnostic.Error and not any(a <= at < b for a, b in unused):
+                reason = f"libclang cannot read it ({problem.spelling})"
+                raise Untraceable(reason, self.edits.line(at), self.number)
+
+    def add_parameters(self, function: Cursor, parameters: str) -> None:
+        start = self.edits.text.index("(", offset_of(function.location)) + 1
+        if empty := _NO_PARAMETERS.match(self.edits.text, start):
+            self.edits.replace(start, empty.end(), parameters)
+        else:
+            self.edits.insert(start, f"{parameters}, ")
+
+
+_Reached = dict[str, list[tuple[_Unit, Cursor, list[Node]]]]
+
+
+def _instrument(units: Sequence[_Unit], kernel: str) -> Plan:
+    found = Findings(
+        {function.spelling for unit in units for function, _ in unit.bodies},
+        {
+            function.spelling
+            for unit in units
+            for function in unit.functions
+            if _KERNEL.search(syntax.printed_head(function))
+        },
+    )
+    found.shared = {
+        each.spelling: each
+        for unit in units
+        for each in unit.declarations
+        if cursor_kind(each) == Kind.VARIABLE
+        and each.is_definition()
+        and each.linkage == LinkageKind.EXTERNAL
+    }
+    reached = _reach(units, kernel, found)
+    for unit in units:
+        unit.check(reached)
+    if not reached[kernel]:
+        raise Untraceable("libclang does not find it in the source")
+
+    _open_kernel(*reached[kernel][0], found, len(units))
+    for name, definitions in reached.items():
+        for unit, _, nodes in definitions:
+            if name != kernel and name in found.kernels:
+                context = (
+                    "__private cllab_context *cllab = (__private cllab_context *)cllab_caller;"
+                )
+                unit.edits.insert(span(nodes[0].cursor)[0] + 1, context)
+            Body(nodes, unit.edits, unit.number, found).rewrite()
+    for unit in units:
+        _rewrite_heads(unit, reached, kernel, found)
+    if len(found.storage) > recorder.MAX_ARRAYS:
+        raise Untraceable(f"it uses more than {recorder.MAX_ARRAYS} arrays")
+
+    header = recorder.header(found.sites, found.storage, len(units), found.generic)
+    texts = tuple(
+        header + unit.edits.result() + recorder.footer(unit.number, unit.expansion.witness)
+        for unit in units
+    )
+    unfollowed = tuple(dict.fromkeys(found.unfollowed))
+    return Plan(texts, tuple(found.sites), tuple(found.storage), unfollowed)
+
+
+def _reach(units: Sequence[_Unit], kernel: str, found: Findings) -> _Reached:
+    """By name, so overloads and static functions of one name are all rewritten."""
+    reached: _Reached = {}
+    pending = [kernel]
+    for name in pending:
+        if name in reached:
+            continue
+        reached[name] = [
+            (unit, function, syntax.walk(body))
+            for unit in units
+            for function, body in unit.bodies
+            if function.spelling == name
+        ]
+        for node in _nodes(reached[name]):
+            callee = node.target if node.kind == Kind.CALL else None
+            if callee is not None and found.is_own(callee):
+                pending.append(callee.spelling)
+    return reached
+
+
+def _nodes(definitions: Sequence[tuple[_Unit, Cursor, list[Node]]]) -> Iterator[Node]:
+    return (node for _, _, nodes in definitions for node in nodes)
+
+
+def _open_kernel(
+    unit: _Unit, kernel: Cursor, nodes: list[Node], found: Findings, units: int
+) -> None:
+    """Sets the context up, and puts a stand-in in the place of each pointer parameter."""
+    stand_ins = []
+    for position, parameter in enumerate(kernel.get_arguments()):
+        target = pointee(Node(parameter, None))
+        if target is None or target[0] == "generic":
+            continue
+        found.storage.append(Storage(parameter.spelling, target[0], position))
+        array, start = len(found.storage), offset_of(parameter.location)
+        end = start + len(parameter.spelling.encode())
+        name = unit.edits.text[start:end]
+        unit.edits.replace(start, end, f" cllab_given_{array}")
+        stand_in = f"(__{target[0]} void *)CLLAB_STAND_IN({array})"
+        stand_ins.append(f"__typeof__(cllab_given_{array}) {name} = {stand_in}; ")
+    opening = span(nodes[0].cursor)[0] + 1
+    unit.edits.insert(opening, recorder.prologue(found.storage, units) + "".join(stand_ins))
+
+
+def _rewrite_heads(unit: _Unit, reached: _Reached, kernel: str, found: Findings) -> None:
+    """Reached functions gain the hidden parameters. The others lose their bodies."""
+    own = [each for definitions in reached.values() for each in definitions if each[0] is unit]
+    inner = [node.cursor for node in _nodes(own) if node.kind == Kind.FUNCTION]
+    for function in (*unit.functions, *inner):
+        name = function.spelling
+        if name == kernel:
+            unit.add_parameters(function, recorder.KERNEL_PARAMETERS)
+        elif name in reached and name in found.kernels:  # which takes no private pointer
+            unit.add_parameters(function, "ulong cllab_caller, uint cllab_path")
+        elif name in reached:
+            unit.add_parameters(function, recorder.HELPER_PARAMETERS)
+    for function, body in unit.bodies:
+        if function.spelling not in reached:
+            unit.edits.replace(*span(body), ";")

@@ -1,0 +1,77 @@
+import pytest
+
+from cllab.lang.frontend import read
+
+HELPERS = """
+typedef struct { float4 v; float a[2]; int n; } S;
+float get(global float *q) { return *q; }
+void put(global float *q);
+void relay(global float *q) { put(q + 1); }
+void put(global float *q) { *q = 1; }
+global float *next(global float *q) { return q + 1; }
+void library_reads(global const float *q);
+void library_writes(global float *q);
+"""
+READS = [
+    "o[0] = p[0] + *p + *(p + 1) + get(p) + *next(p) + -p[1];",
+    "o[(int)p[0]] = 1; o[s->n]++;",
+    "global float *q = p, *r; r = q++; o[0] = *r; p += 2;",
+    "vstore4(vload4(0, p) + s->v.wzyx + s[1].a[1], 0, o);",
+    "if (p && !p && p != o) o[p - o] = sizeof(*p); (void)p;",
+    "async_work_group_copy(l, p, 4, 0); prefetch(p, 1); library_reads(p);",
+    "S copy = *s; copy.n = 1; float x = p[0]; x++; o[0] = get(&p[1]);",
+    "o[0] = ((global float4 *)p)[0].x + (s->n ? p : o)[0];",
+]
+WRITES = [
+    "p[0] = 1;",
+    "(*p)++;",
+    "*p++ += 1;",
+    "0[p] = 1;",
+    "relay(p);",
+    "*next(p) = 1;",
+    "global float *q, *r; r = q = p; *r = 1;",
+    "global float *q; *(q = p) = 1;",
+    "(s->n ? o : p)[0] = 1;",
+    "global float *both[] = {o, p}; both[1][0] = 1;",
+    "global float **q = &p; **q = 1;",
+    "*(global float *)(ulong)p = 1;",
+    "global const float *c = p; *(global float *)c = 1;",
+    "vstore4((float4)(1), 0, p);",
+    "atomic_inc((volatile global int *)&p[1]);",
+    "async_work_group_copy(p, l, 4, 0);",
+    "fract(1.5f, p);",
+    "library_writes(p);",
+    "*({ p; }) = 1;",
+    "((global S *)p)->v.xy = 1;",
+    "((global S *)p)[0].a[1] = 1;",
+    "((global float4 *)p)[0].lo.x += 1;",
+    "((global float4 *)p)[0][1] = 1;",
+    "put(((global S *)p)->a);",
+]
+
+
+def written(body):
+    head = "kernel void k(global float *p, global S *s, global float *o, local float *l)"
+    found = read(f"{HELPERS}{head} {{ {body} }}", (), {}, 64)
+    assert found.problem == ""
+    return [param.written for param in found.signatures["k"].params[:2]]
+
+
+@pytest.mark.parametrize("body", READS)
+def test_reads(body):
+    assert written(body) == [False, False]
+
+
+@pytest.mark.parametrize("body", WRITES)
+def test_writes(body):
+    assert written(body) == [True, False]
+
+
+def test_pixel_kinds_are_followed_through_helpers():
+    text = """
+        uint4 get(read_only image2d_t from) { return read_imageui(from, (int2)(0)); }
+        kernel void k(read_only image2d_t a, write_only image2d_t b) {
+            write_imagef(b, (int2)(0), convert_float4(get(a)));
+        }"""
+    params = read(text, (), {}, 64).signatures["k"].params
+    assert [(p.pixel_kinds, p.written) for p in params] == [({"ui"}, False), ({"f"}, True)]

@@ -1,0 +1,48 @@
+import pytest
+
+import cllab
+from cllab.lang.hints import hint_for
+from cllab.model.diagnostic import Diagnostic
+from tests.lang.samples import INFO
+
+MISTAKES = {
+    "__global__ void a() {}": "__global__ is CUDA. In OpenCL write kernel, and global before",
+    "kernel void b() { int i = threadIdx.y; }": "threadIdx.y is CUDA. In OpenCL write get_local_id(1).",
+    "kernel void c() { __syncthreads(); }": "write barrier(CLK_LOCAL_MEM_FENCE).",
+    "kernel void d(float *x) {}": "write global before its type",
+    "kernel void e(int n) { float x[n]; }": "The size must be a constant",
+    "kernel void f() { int x = WIDTH; }": "-D WIDTH=...",
+    "kernel void g() { uint8_t x; }": "Write uchar",
+    "kernel int h() { return 1; }": "A kernel returns nothing.",
+    "#include <iostream>": "Delete this line: kernels cannot use iostream",
+}
+
+
+def test_real_mistakes_get_their_hints(device):
+    with pytest.raises(cllab.BuildError) as caught:
+        cllab.compile("\n".join(MISTAKES))
+    for line, hint in enumerate(MISTAKES.values(), 1):
+        assert hint in " ".join(d.hint for d in caught.value.diagnostics if d.line == line)
+
+
+@pytest.mark.parametrize(
+    ("message", "hint"),
+    [
+        (
+            "use of type 'double' requires cl_khr_fp64 support",
+            "Toy has no double precision. Use float, and constants such as 0.5f.",
+        ),
+        (
+            "use of undeclared identifier 'sqrtf'",
+            "Write sqrt: in OpenCL C one name serves every floating-point type.",
+        ),
+        (
+            "'a.h' file not found",
+            "Name the folder that holds a.h with -I or include=, "
+            "or make it in a cell with %%clkernel --header a.h.",
+        ),
+        ("expected ';' after expression", ""),
+    ],
+)
+def test_whole_hints(message, hint):
+    assert hint_for(Diagnostic("error", message), INFO) == hint
