@@ -13,6 +13,7 @@ from cllab.core.program import Program
 from cllab.ipython.cell_launch import add_launch_flags, launch_from_cell, wants_launch
 from cllab.ipython.emit import emitted
 from cllab.ipython.flags import Flags, variable_name
+from cllab.ipython.live_flag import live_from_cell
 from cllab.ipython.namespace import publish, rebuilding, report
 from cllab.lang.source import SourceFile, read_file
 from cllab.render.view import paragraph
@@ -55,7 +56,7 @@ def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:
     notices = publish(shell, program, flags.name)
     if wants_launch(flags):
         report(program, "", notices)
-        launch_from_cell(program, flags, shell.user_ns)
+        (live_from_cell if flags.live else launch_from_cell)(program, flags, shell.user_ns)
     else:
         nothing = 'Built, but there is no kernel in it. One begins with "kernel void".'
         report(program, repr(program) if program.kernels else nothing, notices)

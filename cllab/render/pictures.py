@@ -29,7 +29,7 @@ _MAX_MARKS = 100  # along one side, so that a single NaN stays visible
 _MAX_LABELLED_SIDE = 16
 _MAX_SLICES = 4
 _LARGEST = 1e300  # matplotlib's own arithmetic overflows near the largest double
-_ODD_VALUES = (("NaN", np.isnan, style.VERMILION), ("infinite", np.isinf, style.PINK))
+ODD_VALUES = (("NaN", np.isnan, style.VERMILION), ("infinite", np.isinf, style.PINK))
 
 
 def picture(
@@ -39,15 +39,15 @@ def picture(
 
     `limits` are the values at the two ends of the colour scale, or of a plot's vertical axis.
     """
-    data = _drawable(array)
-    colours, limits = _colour_map(cmap, data), _checked_limits(limits)
+    data = drawable(array)
+    colours, limits = colour_map(cmap, data), checked_limits(limits)
     if data.ndim == 1:
         kind, figure = "plot", _plot(data, limits)
     elif data.ndim == 3 and data.shape[2] in (3, 4) and data.dtype.kind != "c":
         kind, figure = "image", _colour_image(data, limits)
     else:
         kind, figure = "heat map", _heat_maps(data, colours, limits)
-    counts = [(np.count_nonzero(test(data)), name, colour) for name, test, colour in _ODD_VALUES]
+    counts = [(np.count_nonzero(test(data)), name, colour) for name, test, colour in ODD_VALUES]
     marks = [Patch(color=colour, label=f"{n:,} {name}") for n, name, colour in counts if n]
     style.legend_below(figure, figure.axes[0].get_legend_handles_labels()[0] + marks)
     if title:
@@ -57,21 +57,21 @@ def picture(
 
 def pixel_table(array: Data) -> Markup:
     """The values of a tiny image, with x across and y down."""
-    data = np.atleast_2d(_drawable(array))
+    data = np.atleast_2d(drawable(array))
     if max(data.shape[:2]) > MAX_TABLE_SIDE or (data.ndim == 3 and data.shape[2] > 4):
         raise ArgumentError(
             f"A table holds up to {MAX_TABLE_SIDE} × {MAX_TABLE_SIDE} pixels of up to 4 channels, "
             f"but the array has shape {array.shape}. Pass a slice of it."
         )
     rows = [
-        [y, *(",".join(_short(value, 6) for value in np.ravel(pixel)) for pixel in row)]
+        [y, *(",".join(short_number(value, 6) for value in np.ravel(pixel)) for pixel in row)]
         for y, row in enumerate(data)
     ]
     width = data.shape[1]
     return table(["y \\ x", *map(str, range(width))], rows, right=range(width + 1))
 
 
-def _drawable(array: Data) -> Data:
+def drawable(array: Data) -> Data:
     if array.dtype.names:
         raise ArgumentError(
             f"Cannot draw a structured array. Pass one field, such as x[{array.dtype.names[0]!r}]."
@@ -93,7 +93,7 @@ def _drawable(array: Data) -> Data:
     return data[..., 0] if data.ndim == 3 and data.shape[2] == 1 else data
 
 
-def _colour_map(name: str | None, data: Data) -> Colormap:
+def colour_map(name: str | None, data: Data) -> Colormap:
     if name is None:
         name = "gray" if data.dtype in (np.uint8, np.bool_) else "viridis"
     if not isinstance(name, str) or name not in matplotlib.colormaps:
@@ -103,7 +103,7 @@ def _colour_map(name: str | None, data: Data) -> Colormap:
     return matplotlib.colormaps[name]
 
 
-def _checked_limits(limits: Limits | None) -> Limits | None:
+def checked_limits(limits: Limits | None) -> Limits | None:
     if limits is None:
         return None
     try:
@@ -115,7 +115,7 @@ def _checked_limits(limits: Limits | None) -> Limits | None:
     return low, high
 
 
-def _finite_range(data: Data) -> Limits:
+def finite_range(data: Data) -> Limits:
     finite = data if data.dtype.kind != "f" or np.isfinite(data).all() else data[np.isfinite(data)]
     if finite.size == 0:
         return 0.0, 1.0
@@ -123,7 +123,7 @@ def _finite_range(data: Data) -> Limits:
     return low, high
 
 
-def _short(value: Any, digits: int) -> str:
+def short_number(value: Any, digits: int) -> str:
     return str(int(value)) if value.dtype.kind in "biu" else f"{value:.{digits}g}"
 
 
@@ -137,7 +137,7 @@ def _plot(data: Data, limits: Limits | None) -> Figure:
     for (label, part), colour in zip(parts.items(), (style.BLUE, style.ORANGE), strict=False):
         marker = "o" if len(data) <= 64 else ""
         axes.plot(*_envelope(part, starts), color=colour, lw=1.3, marker=marker, ms=4, label=label)
-    for _, test, colour in _ODD_VALUES:
+    for _, test, colour in ODD_VALUES:
         odd = starts[np.logical_or.reduceat(test(data), starts)]
         if odd.size:
             axes.vlines(odd, 0, 1, colour, lw=1, transform=axes.get_xaxis_transform())
@@ -167,7 +167,7 @@ def _heat_maps(data: Data, colours: Colormap, limits: Limits | None) -> Figure:
     is_complex = data.dtype.kind == "c"
     data = np.abs(data) if is_complex else data
     if limits is None:
-        limits = (0, 1) if data.dtype.kind == "b" else _finite_range(data)
+        limits = (0, 1) if data.dtype.kind == "b" else finite_range(data)
     low, high = limits
     if low == high:
         margin = max(0.5, abs(low) / 1000)
@@ -202,14 +202,14 @@ def _planes(data: Data) -> dict[str, Data]:
 
 
 def _colour_image(data: Data, limits: Limits | None) -> Figure:
-    low, high = limits or _colour_range(data[..., :3])
+    low, high = limits or colour_range(data[..., :3])
     small = _shrunk(data, _MAX_CELLS)
     pixels = (small[..., :3] - low) / (high - low)
     notes = []
     if data.dtype not in (np.uint8, np.uint16) and (low, high) != (0, 1):
         notes.append(f"colours run from {low:.4g} to {high:.4g}")
     if data.shape[2] == 4 and data[..., 3].any():
-        pixels = np.dstack([pixels, small[..., 3] / _colour_range(data[..., 3])[1]])
+        pixels = np.dstack([pixels, small[..., 3] / colour_range(data[..., 3])[1]])
     elif data.shape[2] == 4:
         notes.append("alpha is 0 everywhere; drawn opaque")
     figure, (axes,) = _panels(data.shape, 1, beside=0)
@@ -220,11 +220,11 @@ def _colour_image(data: Data, limits: Limits | None) -> Figure:
     return figure
 
 
-def _colour_range(data: Data) -> Limits:
+def colour_range(data: Data) -> Limits:
     """The values that stand for none and all of a colour."""
     if data.dtype.kind == "u" and data.itemsize <= 2:
         return 0, np.iinfo(data.dtype).max
-    low, high = _finite_range(data)
+    low, high = finite_range(data)
     for full in (1, 255):
         if low >= -0.25 * full and high <= 1.25 * full:  # filters overshoot a little
             return (0, full) if full == 1 or high > 16 else (0, high)
@@ -278,7 +278,7 @@ def _shrunk(data: Data, most: int) -> Data:
 
 
 def _mark_odd_values(axes: Axes, data: Data) -> None:
-    for _, test, colour in _ODD_VALUES:
+    for _, test, colour in ODD_VALUES:
         odd = test(data)
         if odd.any():
             marked = _shrunk(np.atleast_3d(odd).max(axis=2), _MAX_MARKS) > 0
@@ -286,7 +286,7 @@ def _mark_odd_values(axes: Axes, data: Data) -> None:
 
 
 def _write_values(axes: Axes, plane: Data, image: AxesImage) -> None:
-    labels = {index: _short(value, 3) for index, value in np.ndenumerate(plane)}
+    labels = {index: short_number(value, 3) for index, value in np.ndenumerate(plane)}
     size = min(9, 540 / max(*plane.shape, 10) / max(map(len, labels.values())) * 0.8)
     if size < 5.5:
         return

@@ -1,0 +1,139 @@
+"""What all views share: a canvas that talks to its ES module, and a snapshot that outlives it."""
+
+import base64
+import builtins
+import html
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import ipywidgets
+
+from cllab.model.errors import Error
+
+Message = dict[str, Any]
+Bundle = dict[str, Any]
+
+_FOLDER = Path(__file__).parent
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";$', re.MULTILINE)
+
+# By cell: the run of it that made views, and those views.
+_by_cell: dict[str, tuple[str, list["View"]]] = {}
+
+
+class Canvas(anywidget.AnyWidget):
+    """Runs `module` in the browser. Each view of it says "open" first, and gets "hello" back."""
+
+    def __init__(self, module: str, receive: Callable[[Message], None]) -> None:
+        self._esm = _module_text(module)
+        self._css = _module_text("widgets.css")
+        super().__init__()
+        self._receive = receive
+        self.on_msg(self._dispatch)
+
+    def _dispatch(self, _: object, message: Message, buffers: object) -> None:
+        if message.get("type") == "open":
+            self.send({"type": "hello", "snapshot": self.snapshot_class})
+        self._receive(message)
+
+    @property
+    def snapshot_class(self) -> str:
+        return f"cllab-snapshot-{self.model_id}"
+
+
+class View(ipywidgets.VBox):  # type: ignore[misc]
+    """Displayed as two outputs: the widget, and a snapshot that a working widget hides.
+
+    In one output, a reopened notebook would show "model not found" in place of the picture.
+    """
+
+    def __init__(self, canvas: Canvas, children: Sequence[Any], borrowed: Iterable[Any] = ()):
+        super().__init__(children)
+        self.add_class("cllab-view")
+        self._canvas = canvas
+        self._snapshot_class = canvas.snapshot_class
+        self._borrowed = list(borrowed)  # the user's own widgets, which outlive this one
+        self._displays: list[Any] = []
+        _replace_earlier_run(self)
+
+    def snapshot(self) -> Any:
+        """What a saved notebook shows in place of the widget."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Ends the view and lets go of its data. Its snapshot stays."""
+        if getattr(self, "comm", None):
+            self._close_parts(self)
+        super().close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: a widget for Jupyter>"
+
+    def _close_parts(self, widget: Any) -> None:
+        parts = [getattr(widget, name, None) for name in ("layout", "style")]
+        for part in (*getattr(widget, "children", ()), *parts):
+            if part is not None and part not in self._borrowed:
+                self._close_parts(part)
+                part.close()
+
+    def _ipython_display_(self) -> None:
+        display = vars(builtins)["display"]  # IPython puts it there
+        if self.comm:
+            display({**self._repr_mimebundle_(), "text/plain": ""}, raw=True)
+        self._displays.append(display(self._snapshot_bundle(), raw=True, display_id=True))
+
+    def _refresh_snapshot(self) -> None:
+        if self._displays:
+            bundle = self._snapshot_bundle()
+            for shown in filter(None, self._displays):
+                shown.update(bundle, raw=True)
+
+    def _snapshot_bundle(self) -> Bundle:
+        snapshot = self.snapshot()
+        bundle: Bundle = {"text/plain": repr(snapshot)}
+        if hasattr(snapshot, "_repr_png_"):
+            bundle["image/png"] = data = base64.b64encode(snapshot._repr_png_()).decode()
+            inner = f'<img alt="{html.escape(repr(snapshot))}" src="data:image/png;base64,{data}">'
+        else:
+            inner = snapshot._repr_html_()
+        bundle["text/html"] = f'<div class="cllab-snapshot {self._snapshot_class}">{inner}</div>'
+        return bundle
+
+
+def styled(widget: Any, css_class: str) -> Any:
+    widget.add_class(css_class)
+    return widget
+
+
+def describe(error: BaseException) -> str:
+    """cllab's own errors explain themselves. For others, say where in the user's code it was."""
+    text = f"{type(error).__name__}: {error}"
+    trace = error.__traceback__
+    while trace and not isinstance(error, Error):
+        code = trace.tb_frame.f_code
+        if not code.co_filename.startswith(str(_FOLDER.parent)):
+            return f"in {code.co_name}, line {trace.tb_lineno}: {text}"
+        trace = trace.tb_next
+    return text
+
+
+@cache
+def _module_text(name: str) -> str:
+    """anywidget loads one text with no address, so modules that it imports are put inline."""
+    text = (_FOLDER / name).read_text(encoding="utf-8")
+    return _IMPORT.sub(lambda match: _module_text(match[1]), text)
+
+
+def _replace_earlier_run(view: View) -> None:
+    """Widgets live until they are closed, so close those from the last run of this cell."""
+    shell = vars(builtins).get("get_ipython", lambda: None)()
+    request = shell.get_parent() if hasattr(shell, "get_parent") else {}
+    if cell := request.get("metadata", {}).get("cellId"):
+        run = request["header"]["msg_id"]
+        earlier_run, views = _by_cell.get(cell, (run, []))
+        while views and earlier_run != run:
+            views.pop().close()
+        _by_cell[cell] = (run, [*views, view])

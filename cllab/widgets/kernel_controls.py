@@ -1,0 +1,129 @@
+"""A control for each number that a kernel takes."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cllab.model.errors import ArgumentError
+from cllab.model.signature import Param, Signature
+from cllab.widgets.annotations import Annotation, read_annotations
+from cllab.widgets.controls import Control, Slider, as_slider, is_number, make_control
+from cllab.widgets.live_view import CLOCKS, POINTER
+
+# Whether it has to be a float, its lanes, and how to declare it.
+_INPUT_TYPES = {
+    "time": (True, 1, "float"),
+    "frame": (False, 1, "int"),
+    "mouse": (True, 2, "float2"),
+    "pressed": (False, 1, "int"),
+}
+
+
+def kernel_controls(
+    signature: Signature, source: str, variables: Mapping[str, Any]
+) -> tuple[dict[str, Control], list[str]]:
+    """The controls by keyword, and the parameters that follow the clock or the pointer."""
+    notes = read_annotations(source, signature.name, [param.name for param in signature.params])
+    pitches = {pitch for each in (signature.indexing or {}).values() for pitch in each.pitches}
+    controls, inputs = {}, []
+    for param in filter(_is_numeric, signature.params):
+        name = param.keyword
+        if param.name in notes:
+            controls[name] = _annotated(param, notes[param.name])
+        elif name in CLOCKS + POINTER:
+            _check_input(signature.name, param)
+            inputs.append(name)
+        elif param.name in pitches:
+            pass  # a row's length belongs to the data
+        elif name not in variables:
+            guess = (1, 100, (10,)) if _is_whole(param) else (0, 1, ())
+            controls[name] = _annotated(param, Annotation(*guess, None, False, ""))
+        elif control := _from_variable(param, variables[name]):
+            controls[name] = control
+    return controls, inputs
+
+
+def _is_numeric(param: Param) -> bool:
+    numeric = param.dtype is not None and param.dtype.base.kind in "iuf"
+    return numeric and param.kind == "value" and bool(param.name)
+
+
+def _is_whole(param: Param) -> bool:
+    return param.dtype is not None and param.dtype.base.kind != "f"
+
+
+def _check_input(kernel: str, param: Param) -> None:
+    fractional, lanes, spelling = _INPUT_TYPES[param.name]
+    if param.lanes != lanes or (fractional and _is_whole(param)):
+        raise ArgumentError(
+            f'{kernel}: {param.name} is "{param.c_type}", but --live supplies a {spelling} for it. '
+            "Declare it so, or give it a range to get a slider."
+        )
+
+
+def _lane_names(param: Param) -> list[str]:
+    if param.lanes == 1:
+        return [param.name]
+    lanes = "xyzw" if param.lanes <= 4 else [f"s{lane:x}" for lane in range(16)]
+    return [f"{param.name}.{lane}" for lane in lanes[: param.lanes]]
+
+
+def _annotated(param: Param, note: Annotation) -> Control:
+    if len(note.values) not in (0, 1, param.lanes):
+        raise ArgumentError(
+            f'{param.name} is "{param.c_type}", but its range gives {len(note.values)} values.'
+        )
+    values = note.values if len(note.values) > 1 else (note.values or (None,)) * param.lanes
+    sliders = [Slider(note.low, note.high, value, step=note.step, log=note.log) for value in values]
+    control = _sliders(param, sliders)
+    for widget in control.widgets:
+        widget.tooltip = note.note or None
+    return control
+
+
+def _from_variable(param: Param, value: Any) -> Control | None:
+    """None leaves the variable to be passed as it is."""
+    if param.lanes > 1:
+        if isinstance(value, Slider):
+            return _sliders(param, [value] * param.lanes)
+        if not isinstance(value, tuple | list) or len(value) != param.lanes:
+            return None
+        if not all(map(is_number, value)):
+            return None
+        lanes = zip(_lane_names(param), value, strict=True)
+        return Control(tuple(make_control(n, _typed(param, v)).widgets[0] for n, v in lanes))
+    if slider := as_slider(value):
+        return _sliders(param, [slider])
+    if is_number(value):
+        return make_control(param.name, _typed(param, value))
+    return None if isinstance(value, np.ndarray) else make_control(param.name, value)
+
+
+def _sliders(param: Param, sliders: list[Slider]) -> Control:
+    widgets = []
+    for name, slider in zip(_lane_names(param), sliders, strict=True):
+        given = {key: getattr(slider, key) for key in ("low", "high", "value", "step")}
+        typed: dict[str, Any] = {k: _typed(param, v) for k, v in given.items() if v is not None}
+        widgets += make_control(name, replace(slider, **typed)).widgets
+        if slider.log and _is_whole(param):
+            widgets[-1].readout_format = ".0f"
+    return Control(tuple(widgets), rounded=_is_whole(param))
+
+
+def _typed(param: Param, number: Any) -> Any:
+    if not is_number(number):
+        return number  # for the slider to refuse
+    if not _is_whole(param):
+        return float(number)
+    assert param.dtype is not None
+    bounds = np.iinfo(param.dtype.base)
+    whole = isinstance(number, numbers.Integral) or float(number).is_integer()
+    if not whole or not (param.signless or bounds.min <= number <= bounds.max):
+        raise ArgumentError(
+            f'{param.name} is "{param.c_type}", which cannot hold {number:g}. Give it whole '
+            f"numbers from {bounds.min} to {bounds.max}."
+        )
+    return int(number)

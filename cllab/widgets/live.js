@@ -1,0 +1,129 @@
+import { arrowKeys, clamp, connect, decode, element, formatSeconds, onKeys, showLegend } from "./shared.js";
+
+const SMALLEST = 384; // pixels that a small grid is enlarged to
+const LARGEST = 640;
+const POINTER_MS = 25;
+
+function render({ model, el }) {
+  const canvas = element("canvas", "cllab-picture");
+  const context = canvas.getContext("2d");
+  const figures = element("span", "cllab-figures");
+  const legend = element("span", "cllab-legend");
+  const error = element("pre", "cllab-error");
+  const printed = element("pre", "cllab-printed");
+  const stage = element("div", "cllab-live", canvas, element("div", "cllab-status", figures, legend), error, printed);
+  canvas.role = "img";
+  canvas.ariaLabel = "The live picture";
+  error.role = "alert";
+  stage.hidden = true;
+  el.append(stage);
+
+  let paintedAt = []; // of the frames in motion within the last second
+  let rate = 0;
+  let visible = true;
+  let owed = null; // a receipt, held back while the picture is out of sight
+  let painting = Promise.resolve();
+  let followsPointer = false;
+
+  function acknowledge() {
+    if (owed === null || !visible) return;
+    model.send({ type: "painted", number: owed });
+    owed = null;
+  }
+
+  function resize({ width, height }, isFigure) {
+    const longest = Math.max(width, height);
+    const enlarged = isFigure ? 1 : Math.max(1, Math.ceil(SMALLEST / longest));
+    const scale = isFigure ? 1 : Math.min(enlarged, LARGEST / longest);
+    Object.assign(canvas, { width, height });
+    canvas.style.width = `${Math.max(width * scale, 1)}px`;
+    canvas.style.imageRendering = scale > 1 ? "pixelated" : "auto";
+    stage.style.width = `${Math.max(width * scale, SMALLEST)}px`;
+  }
+
+  function showFigures(frame) {
+    if (frame.kind === "jpeg") {
+      const now = performance.now();
+      paintedAt = [...paintedAt.filter((at) => now - at < 1000), now];
+      if (paintedAt.length > 2) rate = ((paintedAt.length - 1) * 1000) / (now - paintedAt[0]);
+    }
+    const { time, frame: count } = frame.clocks;
+    figures.textContent = [
+      rate && `${rate.toFixed(0)} fps`,
+      frame.kernel !== null && `kernel ${formatSeconds(frame.kernel)}`,
+      time !== undefined && `time ${time.toFixed(2)} s`,
+      count !== undefined && `frame ${count}`,
+    ].filter(Boolean).join(" · ");
+  }
+
+  async function paint(frame, decoding) {
+    const bitmap = await decoding;
+    await new Promise(requestAnimationFrame); // which a hidden tab never grants
+    if (stage.hidden || bitmap.width !== canvas.width || bitmap.height !== canvas.height) {
+      resize(bitmap, frame.figure);
+    }
+    context.drawImage(bitmap, 0, 0);
+    bitmap.close();
+    stage.hidden = false;
+    canvas.dataset.kind = frame.kind;
+    canvas.classList.toggle("cllab-stale", Boolean(frame.error));
+    error.textContent = frame.error && `${frame.error}\nChange a control, or press Play, to try again.`;
+    printed.textContent = frame.printed;
+    showFigures(frame);
+    showLegend(legend, frame.legend);
+    if (frame.pointer && !followsPointer) followPointer(canvas, model);
+    followsPointer = frame.pointer;
+    owed = frame.number;
+    acknowledge();
+  }
+
+  const watcher = new IntersectionObserver((entries) => {
+    visible = entries.at(-1).isIntersecting;
+    acknowledge();
+  });
+  watcher.observe(el);
+
+  const disconnect = connect(model, el, {
+    frame(frame, [bytes]) {
+      const decoding = decode(bytes, frame.kind);
+      painting = painting.then(() => paint(frame, decoding)).catch(console.error);
+    },
+  });
+  return () => {
+    visible = false;
+    watcher.disconnect();
+    disconnect();
+  };
+}
+
+// Reports the pointer as fractions of the picture. Arrow keys and the space bar stand in for it.
+function followPointer(canvas, model) {
+  const pointer = { x: 0.5, y: 0.5, pressed: false };
+  let timer = null;
+  function send() {
+    clearTimeout(timer);
+    timer = null;
+    model.send({ type: "pointer", ...pointer });
+  }
+  function report(x, y, pressed) {
+    const clicked = pressed !== pointer.pressed;
+    Object.assign(pointer, { x: clamp(x, 0, 1), y: clamp(y, 0, 1), pressed });
+    if (clicked) send();
+    else timer ??= setTimeout(send, POINTER_MS);
+  }
+  for (const type of ["pointermove", "pointerdown", "pointerup", "pointercancel"]) {
+    canvas.addEventListener(type, (event) => {
+      if (type === "pointerdown") canvas.setPointerCapture(event.pointerId);
+      const { clientWidth, clientHeight } = canvas;
+      report(event.offsetX / clientWidth, event.offsetY / clientHeight, Boolean(event.buttons & 1));
+    });
+  }
+  onKeys(canvas, "The live picture. Arrow keys move the mouse, and the space bar presses it.", {
+    ...arrowKeys((dx, dy) => report(pointer.x + dx / 50, pointer.y + dy / 50, pointer.pressed)),
+    " ": () => report(pointer.x, pointer.y, true),
+  });
+  canvas.addEventListener("keyup", ({ key }) => key === " " && report(pointer.x, pointer.y, false));
+  canvas.classList.add("cllab-pointed");
+}
+
+export default { render };

@@ -1,0 +1,262 @@
+"""`live`: a function's result, drawn again as its controls, the clock or the pointer move."""
+
+import inspect
+import io
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import redirect_stdout
+from typing import Any, Literal
+
+import ipywidgets
+
+from cllab.core.binding.names import nearest
+from cllab.core.kernel import Kernel
+from cllab.core.launch import Launch
+from cllab.core.profile import Profile
+from cllab.model.errors import ArgumentError, DataLost
+from cllab.render.pictures import Limits
+from cllab.render.raster import encode
+from cllab.widgets.base import Canvas, Message, View, describe, styled
+from cllab.widgets.controls import Control, is_number, make_control
+from cllab.widgets.frames import Frame, Painter
+from cllab.widgets.pacing import Pacer, escapable
+
+CLOCKS = ("time", "frame")
+POINTER = ("mouse", "pressed")
+FIRST_INPUTS: dict[str, Any] = {"time": 0.0, "frame": 0, "mouse": (0.5, 0.5), "pressed": 0}
+
+_LONGEST_TICK = 0.25  # seconds that `time` may gain in a frame, so that it waits while cells run
+_STEP_SECONDS = 1 / 60
+_MAX_PRINTED = 2000
+_BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+class Live(View):
+    """What `live` returns."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        controls: Mapping[str, Control],
+        inputs: Collection[str],
+        painter: Painter,
+        play: bool | None = None,
+        reset: Callable[[], object] | None = None,
+    ) -> None:
+        self._function, self._reset = function, reset
+        self._controls, self._inputs, self._painter = controls, inputs, painter
+        self._animated = play is not None or any(name in inputs for name in CLOCKS)
+        self._playing = self._animated and play is not False
+        self._state = dict(FIRST_INPUTS)
+        self._ticked = time.monotonic()
+        self._step = self._restart = self._clicked = False  # asked of the next frame
+        self._status: Message = {"error": ""}
+        self._pacer = Pacer(self._next_frame, self._rest)
+        if reset:
+            reset()
+        self._frame = self._draw()  # in the cell, so that a mistake fails it
+
+        self._play = _button("Pause", "pause", self._toggle)
+        step = _button("Step", "step-forward", self._ask_step)
+        again = _button("Reset", "undo", self._ask_restart)
+        buttons = [self._play, step] * self._animated + [again] * bool(self._animated or reset)
+        knobs = [widget for control in controls.values() for widget in control.widgets]
+        panel = [styled(ipywidgets.HBox(buttons), "cllab-buttons")] * bool(buttons) + knobs
+        canvas = Canvas("live.js", lambda message: self._pacer.soon(lambda: self._hear(message)))
+        super().__init__(
+            canvas,
+            [canvas, styled(ipywidgets.VBox(panel), "cllab-panel")],
+            [control.widgets[0] for control in controls.values() if control.borrowed],
+        )
+        self.add_class("cllab-beside")
+        for knob in knobs:
+            knob.observe(self._changed, "value")
+        self._set_playing(self._playing)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What each control is set to."""
+        return {name: control.value for name, control in self._controls.items()}
+
+    def snapshot(self) -> Frame:
+        """The latest frame."""
+        return self._frame
+
+    def close(self) -> None:
+        if getattr(self, "comm", None):
+            self._pacer.close()
+            for widget in self._borrowed:
+                widget.unobserve(self._changed, "value")
+            del self._function, self._reset  # and with them, any device memory that they hold
+        super().close()
+
+    def _hear(self, message: Message) -> None:
+        match message:
+            case {"type": "open"}:
+                self._pacer.painted(self._pacer.sent)
+                self._transmit("png")
+            case {"type": "painted", "number": int(number)}:
+                self._pacer.painted(number)
+            case {"type": "pointer", "x": x, "y": y, "pressed": bool(pressed)}:
+                self._state.update(mouse=(float(x), float(y)), pressed=pressed)
+                self._clicked |= pressed  # a click between two frames still counts
+                if pressed or not (self._status["error"] or self._animated):
+                    self._pacer.want_frame()
+
+    def _changed(self, _: object) -> None:
+        self._pacer.want_frame()
+
+    def _set_playing(self, playing: bool) -> None:
+        self._playing = playing
+        self._ticked = time.monotonic()
+        self._label_play(playing)
+        if playing:
+            self._pacer.want_frame()
+        else:
+            self._pacer.soon(self._rest)
+
+    def _label_play(self, running: bool) -> None:
+        self._play.description, self._play.icon = (
+            ("Pause", "pause") if running else ("Play", "play")
+        )
+
+    def _toggle(self) -> None:
+        self._set_playing(bool(self._status["error"]) or not self._playing)
+
+    def _ask_step(self) -> None:
+        self._playing, self._step = False, True
+        self._pacer.want_frame()
+
+    def _ask_restart(self) -> None:
+        self._restart = True
+        self._pacer.want_frame()
+
+    def _next_frame(self) -> None:
+        """After a failure it waits for the user, and then goes on as it was."""
+        try:
+            with escapable():
+                self._advance()
+                self._frame = self._draw_or_restart()
+        except KeyboardInterrupt:
+            self._status["error"] = "Stopped."
+        except Exception as error:
+            self._status["error"] = describe(error)
+        running = self._playing and not self._status["error"]
+        self._label_play(running)
+        self._transmit("jpeg")
+        if running:
+            self._pacer.want_frame()
+
+    def _advance(self) -> None:
+        now = time.monotonic()
+        if self._restart:
+            self._start_again()
+        elif self._playing or self._step:
+            tick = _STEP_SECONDS if self._step else min(now - self._ticked, _LONGEST_TICK)
+            self._state["time"] += tick
+            self._state["frame"] += 1
+        self._ticked, self._step = now, False
+
+    def _start_again(self) -> None:
+        self._restart = False
+        self._state.update(time=0.0, frame=0)
+        self._painter.forget_scale()
+        if self._reset:
+            self._reset()
+
+    def _draw_or_restart(self) -> Frame:
+        try:
+            return self._draw()
+        except DataLost as error:
+            if not self._reset:
+                advice = "Run the cell again, or give live() a reset= that makes its arrays."
+                raise DataLost(f"{error} {advice}") from None
+        self._start_again()
+        return self._draw()
+
+    def _draw(self) -> Frame:
+        state = {**self._state, "pressed": int(self._state["pressed"] or self._clicked)}
+        self._clicked = False
+        printed = io.StringIO()
+        try:
+            with Profile() as profile, redirect_stdout(printed):
+                result = self._function(
+                    **self.values, **{name: state[name] for name in self._inputs}
+                )
+        finally:
+            self._status["printed"] = printed.getvalue()[-_MAX_PRINTED:]
+        frame = self._painter.paint(result)
+        kernels = [span.seconds for span in profile.spans if span.kind == "kernel"]
+        clocks = {name: state[name] for name in CLOCKS if name in self._inputs}
+        self._status.update(error="", kernel=sum(kernels) if kernels else None, clocks=clocks)
+        return frame
+
+    def _rest(self) -> None:
+        if self._status.get("kind") == "jpeg":
+            self._transmit("png")
+            self._refresh_snapshot()
+
+    def _transmit(self, kind: Literal["jpeg", "png"]) -> None:
+        frame = self._frame
+        self._pacer.sent += 1
+        self._status["kind"] = kind
+        header = {
+            **self._status,
+            "type": "frame",
+            "number": self._pacer.sent,
+            "legend": frame.legend,
+            "figure": frame.is_figure,
+            "pointer": any(name in self._inputs for name in POINTER),
+        }
+        self._canvas.send(header, [encode(frame.image, kind)])
+
+
+def live(
+    function: Callable[..., Any],
+    /,
+    *,
+    play: bool | None = None,
+    reset: Callable[[], object] | None = None,
+    cmap: str | None = None,
+    limits: Limits | None = None,
+    **controls: Any,
+) -> Live:
+    """Draws the array that `function` returns, and again whenever an argument changes.
+
+    Each keyword makes a control for the parameter of that name, from (low, high), a `Slider`, a
+    number, a bool, a list or dict of choices, or a widget. So does a default that is a number or a
+    bool. Parameters named time, frame, mouse and pressed follow the clock and the pointer.
+
+    `play=True` animates a function that takes no clock, and `play=False` starts paused. `reset`
+    makes a simulation's state: it is called first, by the Reset button, and after a crash.
+    """
+    if isinstance(function, Kernel | Launch) or not callable(function):
+        raise ArgumentError(
+            f"live takes a function that returns the array to draw, not a "
+            f"{type(function).__name__}. For a kernel alone, use %%clkernel --live."
+        )
+    if reset is not None and not callable(reset):
+        raise ArgumentError(f"reset is a function that makes the state, not {reset!r}.")
+    parameters = inspect.signature(function).parameters.values()
+    defaults = {p.name: p.default for p in parameters if p.kind in _BY_NAME}
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        for name in controls.keys() - defaults.keys():
+            raise ArgumentError(f"The function has no parameter {name}.{nearest(name, defaults)}")
+    made, inputs = {}, []
+    for name in {**defaults, **controls}:
+        default = defaults.get(name)
+        if name in controls:
+            made[name] = make_control(name, controls[name], default)
+        elif name in CLOCKS + POINTER:
+            inputs.append(name)
+        elif is_number(default) or isinstance(default, bool):
+            made[name] = make_control(name, default)
+        elif default is inspect.Parameter.empty:
+            raise ArgumentError(f"{name} needs a range, as in live(function, {name}=(0.0, 1.0)).")
+    return Live(function, made, inputs, Painter(cmap, limits), play, reset)
+
+
+def _button(label: str, icon: str, action: Callable[[], None]) -> Any:
+    button = ipywidgets.Button(description=label, icon=icon)
+    button.on_click(lambda _: action())
+    return button

@@ -1,0 +1,74 @@
+"""When frames are drawn: between cells, on their thread, and no faster than a view paints them."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from cllab.core.selection import active
+
+FRAME_TIMEOUT = 10.0  # seconds for each launch, unless the user has set a timeout
+_AHEAD = 2  # frames on their way to the browser, so that drawing overlaps painting
+_REST_SECONDS = 0.25
+
+
+class Pacer:
+    """Calls `draw` on the kernel's event loop, which runs only while no cell does.
+
+    A frame therefore never races with the user's code, and Stop reaches it. Each frame needs a
+    view's receipt for an earlier one, so no backlog forms, and with no view the frames end.
+    Its methods may be called from any thread: some front ends handle widgets on another.
+    """
+
+    def __init__(self, draw: Callable[[], None], rest: Callable[[], None]) -> None:
+        self.sent = 0
+        self._draw = draw
+        self._rest = rest
+        self._painted: int | None = None  # until a view opens
+        self._wanted = False
+        self._closed = False
+        self._resting: asyncio.TimerHandle | None = None
+        try:
+            self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
+        except RuntimeError:  # a script or a terminal, where there is only the first frame
+            self._loop = None
+
+    def soon(self, action: Callable[[], None]) -> None:
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(lambda: None if self._closed else action())
+
+    def want_frame(self) -> None:
+        self._wanted = True
+        self.soon(self._draw_if_due)
+
+    def painted(self, number: int) -> None:
+        self._painted = max(number, self._painted or 0)
+        self.soon(self._draw_if_due)
+
+    def close(self) -> None:
+        self._closed = True
+
+    def _draw_if_due(self) -> None:
+        if not self._wanted or self._painted is None or self.sent - self._painted >= _AHEAD:
+            return
+        assert self._loop
+        self._wanted = False
+        if self._resting:
+            self._resting.cancel()
+        self._draw()
+        self._resting = self._loop.call_later(_REST_SECONDS, self.soon, self._rest)
+
+
+@contextmanager
+def escapable() -> Iterator[None]:
+    """Inside, an endless kernel ends on Stop, which Jupyter ignores between cells, or times out."""
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+            undo.callback(signal.signal, signal.SIGINT, handler)
+        backend = active.backend
+        if backend and backend.isolated and backend.timeout is None:
+            backend.set_timeout(FRAME_TIMEOUT)
+            undo.callback(backend.set_timeout, None)
+        yield
