@@ -39,35 +39,46 @@ def read(text: str, flags: Sequence[str], macros: Mapping[str, str], address_bit
     dtypes = {name: dtype for name, type_ in named if (dtype := layouts.dtype(type_)) is not None}
 
     heads: dict[int, str] = {}  # of all declarations of each function: any may carry an attribute
-    functions, prototypes = [], []
+    definitions: list[Cursor] = []
+    prototypes: list[Cursor] = []
     for cursor in declarations:
         if cursor_kind(cursor) == Kind.FUNCTION:
             key = identity(cursor.canonical)
             heads[key] = f"{heads.get(key, '')} {syntax.printed_head(cursor)}"
-            if cursor.is_definition():
-                functions.append(Function(cursor, whole=damage.spares_body(cursor)))
-            else:
-                prototypes.append(cursor)
+            (definitions if cursor.is_definition() else prototypes).append(cursor)
+    kernels = [each for each in definitions if _KERNEL.search(heads[identity(each.canonical)])]
+    functions = _read_bodies(kernels or definitions, damage)
     effects = Effects(functions, prototypes)
 
     signatures = {}
-    used = []
-    for function in functions:
-        head = heads[identity(function.cursor.canonical)]
-        if _KERNEL.search(head):
-            used += effects.reachable(function)
-            if damage.spares_head(function):
-                signature = _signature(function, head, layouts, effects, source)
-                signatures[signature.name] = signature
-    undefined = filter(effects.is_imported, effects.externals(dict.fromkeys(used or functions)))
-    exported = [each for each in functions if each.cursor.linkage == LinkageKind.EXTERNAL]
+    for kernel in functions[: len(kernels)]:
+        if damage.spares_head(kernel):
+            head = heads[identity(kernel.cursor.canonical)]
+            signature = _signature(kernel, head, layouts, effects, source)
+            signatures[signature.name] = signature
+    undefined = filter(effects.is_imported, effects.externals(functions))
+    exported = [each for each in definitions if each.linkage == LinkageKind.EXTERNAL]
     return Reading(
         signatures,
         dtypes,
         tuple(dict.fromkeys(callee.spelling for callee in undefined)),
-        tuple(dict.fromkeys(each.cursor.spelling for each in exported)),
+        tuple(dict.fromkeys(each.spelling for each in exported)),
         damage.problem,
     )
+
+
+def _read_bodies(roots: Sequence[Cursor], damage: "_Damage") -> list[Function]:
+    """The roots, then all that they call. Most of a large header is never called, nor read."""
+    cursors, seen = list(roots), set(map(identity, roots))
+    functions = []
+    for cursor in cursors:
+        functions.append(Function(cursor, whole=damage.spares_body(cursor)))
+        for _, callee in functions[-1].calls:
+            found = callee.get_definition() if cursor_kind(callee) == Kind.FUNCTION else None
+            if found is not None and identity(found) not in seen:
+                seen.add(identity(found))
+                cursors.append(found)
+    return functions
 
 
 def _signature(
