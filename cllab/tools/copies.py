@@ -9,14 +9,22 @@ from numpy.typing import NDArray
 
 from cllab.core.binding.arguments import Argument, DeviceArgument, HostArgument
 from cllab.core.binding.markers import Out
+from cllab.core.images.arguments import DeviceImageArgument, HostImageArgument
 from cllab.core.launch import Call
 from cllab.core.queue import await_results
+from cllab.model.device import ImageFormat
+
+
+class _NamedPixels(np.ndarray[Any, Any]):
+    """The pixels of an image that was made in a format of the user's choice."""
+
+    _format: ImageFormat | None = None
 
 
 def copied_arguments(call: Call) -> list[object]:
     """One value for each parameter, which the same kernel takes on any device.
 
-    Host and device arrays become new numpy arrays. Those that shared a buffer still share memory.
+    Arrays and images become new numpy arrays. Arrays that shared a buffer still share memory.
     """
     copies: dict[Argument, object] = {}
     hosts = [each for each in call.arguments if isinstance(each, HostArgument)]
@@ -25,7 +33,19 @@ def copied_arguments(call: Call) -> list[object]:
             copies.update(_host_copies(owner, [each for each in hosts if each.owner is owner]))
     for group in _overlapping([a for a in call.arguments if isinstance(a, DeviceArgument)]):
         copies.update(_device_copies(group))
-    return [copies.get(argument, argument.value) for argument in call.arguments]
+    return [copies[a] if a in copies else _unshared_copy(a) for a in call.arguments]
+
+
+def _unshared_copy(argument: Argument) -> object:
+    if isinstance(argument, HostImageArgument):
+        argument.await_earlier_work()
+        return argument.pixels.copy() if argument.upload else Out(argument.pixels.copy())
+    if isinstance(argument, DeviceImageArgument):
+        image: Any = argument.value
+        pixels = image.numpy().view(_NamedPixels)
+        pixels._format = image._format
+        return pixels
+    return argument.value
 
 
 def _host_copies(owner: HostArgument, sharers: Sequence[HostArgument]) -> dict[Argument, object]:

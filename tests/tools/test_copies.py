@@ -50,3 +50,17 @@ def test_out_is_kept_and_lists_become_arrays(launch):
     assert a.tolist() == [1, 2, 3, 4]
     assert isinstance(copy, Out)
     assert not np.shares_memory(copy.value, b)
+
+
+@pytest.mark.parametrize("place", [np.array, cllab.image])
+def test_images_become_arrays(device, place):
+    source = """kernel void flip(read_only image2d_t a, write_only image2d_t b) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imagef(b, at, 1 - read_imagef(a, at));
+    }"""
+    launch = cllab.compile(source).flip.over(3, 2)
+    a, b = (place(np.full((2, 3, 4), 55, np.uint8)) for _ in "ab")
+    copies = copied_arguments(launch._prepare((a, b), {}))
+    launch(*copies)
+    assert (copies[1] == 200).all()
+    assert (np.asarray(b) == 55).all()

@@ -137,7 +137,8 @@ class HostImageArgument(_ImageArgument):
         self.pixels = _host_pixels(slot, value)
         self.array_shape = shape = self.pixels.shape
         dtype = self.pixels.dtype.newbyteorder("=")
-        self._fit(*formats.split_channels(slot.param.type_name, shape), dtype)
+        named = getattr(value, "_format", None)  # a tool's copy of an image keeps its format
+        self._fit(*formats.split_channels(slot.param.type_name, shape), dtype, named)
         self.upload = upload
 
     def await_earlier_work(self) -> None:
