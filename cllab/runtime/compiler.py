@@ -59,6 +59,10 @@ def _build(
         if not request.link:
             return None, BuildResult(logs())
         program = programs[0] if in_one_step else _link(context, device, programs)
+        if request.only:
+            return program, BuildResult(
+                logs(), (describe_kernel(cl.Kernel(program, request.only), device),)
+            )
         kernels = program.all_kernels() if program.get_info(cl.program_info.NUM_KERNELS) else []
         return program, BuildResult(logs(), tuple(describe_kernel(k, device) for k in kernels))
     except cl.Error as error:

@@ -34,6 +34,14 @@ class ImageSpec(NamedTuple):
     writable: bool  # by kernels: some formats can only be read
 
 
+class Step(NamedTuple):
+    kernel: int
+    args: Sequence[KernelArg]
+    sizes: Sizes
+    local: Sizes | None
+    offset: Sizes | None
+
+
 class Unit(NamedTuple):
     code: str | bytes  # OpenCL C, or SPIR-V
     flags: tuple[str, ...] = ()
@@ -45,6 +53,7 @@ class BuildRequest:
 
     units: tuple[Unit, ...]
     link: bool = True  # false: compile only, as for a library
+    only: str = ""  # the one kernel to make, where the driver may be unable to make the others
 
 
 @dataclass(frozen=True)
@@ -102,6 +111,21 @@ class Runtime(Protocol):
         local: Sizes | None,
         offset: Sizes | None,
     ) -> None: ...
+
+    def run(
+        self,
+        queue: int,
+        kernel: int,
+        args: Sequence[KernelArg],
+        sizes: Sizes,
+        local: Sizes | None,
+        offset: Sizes | None,
+        timeout: float | None,
+    ) -> int:
+        """`launch` and `wait` in one, for the least delay. Returns the ns that it ran for."""
+
+    def replay(self, queue: int, event: int, steps: Sequence[Step], times: int) -> None:
+        """Queues the launches `times` times over, as one event."""
 
     def copy(
         self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int
