@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from html import escape
 
-from cllab.model.diagnostic import Diagnostic
+from cllab.model.diagnostic import Diagnostic, Severity
 from cllab.render.view import NO_MATH, Markup
 
 # Only the rule beside a message is coloured, so that its text suits any theme.
 _RULES = {"error": "#D55E00", "warning": "#E69F00", "note": "#56B4E9"}
-_PRE = '<pre style="margin:0.3em 0;white-space:pre;overflow-x:auto;background:none">'
+PRE = '<pre style="margin:0.3em 0;white-space:pre;overflow-x:auto;background:none">'
 
 
 def build_report(heading: str, diagnostics: Sequence[Diagnostic], log: str) -> Markup:
@@ -18,19 +18,23 @@ def build_report(heading: str, diagnostics: Sequence[Diagnostic], log: str) -> M
     if log.strip():
         parts.append(
             '<details><summary style="cursor:pointer;opacity:0.75">Driver log</summary>'
-            f"{_PRE}{escape(log.strip())}</pre></details>"
+            f"{PRE}{escape(log.strip())}</pre></details>"
         )
     text = "\n".join(filter(None, [heading, *map(str, diagnostics)]))
     return Markup(text, f'<div class="{NO_MATH}">{"".join(parts)}</div>')
 
 
 def _html(diagnostic: Diagnostic) -> str:
-    rule = f"border-left:3px solid {_RULES[diagnostic.severity]};padding-left:0.7em;margin:0.6em 0"
     place = f"{escape(diagnostic.place)}: " if diagnostic.place else ""
     message = f"{place}<b>{diagnostic.severity}</b>: {escape(diagnostic.message)}"
     parts = [f'<div style="white-space:pre-wrap">{message}</div>']
     if diagnostic.excerpt:
-        parts.append(f"{_PRE}{escape(diagnostic.excerpt)}</pre>")
+        parts.append(f"{PRE}{escape(diagnostic.excerpt)}</pre>")
     if diagnostic.hint:
         parts.append(f"<div><b>hint</b>: {escape(diagnostic.hint)}</div>")
-    return f'<div style="{rule}">{"".join(parts)}</div>'
+    return ruled(diagnostic.severity, "".join(parts))
+
+
+def ruled(severity: Severity, html: str) -> str:
+    rule = f"border-left:3px solid {_RULES[severity]};padding-left:0.7em;margin:0.6em 0"
+    return f'<div style="{rule}">{html}</div>'
