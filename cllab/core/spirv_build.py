@@ -71,9 +71,9 @@ class SpirvRecipe:
             raise BuildError(f"{failed}. {fault}") from None
         if compiled.result.failure:
             log = "\n".join(compiled.result.logs).strip()
-            raise BuildError(
-                f"{failed} ({compiled.result.failure}).\n{log[-2000:]}".rstrip(), log=log
-            )
+            said = "\n".join(line[:300] for line in log.splitlines() if "remark:" not in line)
+            message = f"{failed} ({compiled.result.failure}).\n{said[-2000:]}"
+            raise BuildError(message.rstrip(), log=log)
         return compiled
 
     def _finish(self, compiled: Compiled, names: Mapping[str, str], route: str) -> Build:

@@ -126,13 +126,13 @@ _UNKNOWN_NAME = re.compile(
 )
 
 
-def hint_for(diagnostic: Diagnostic, info: DeviceInfo) -> str:
+def hint_for(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
     """Advice for one message, or nothing."""
     message, line = diagnostic.message, diagnostic.source_line
     unknown = _UNKNOWN_NAME.search(message)
     if unknown and (hint := _for_name(unknown[1], line[(diagnostic.column or 1) - 1 :])):
         return hint
-    if not info.doubles and re.search(r"\bdouble\d*\b|fp64", message):
+    if info and not info.doubles and re.search(r"\bdouble\d*\b|fp64", message):
         return f"{info.name} has no double precision. Use float, and constants such as 0.5f."
     if diagnostic.severity != "error":
         return ""

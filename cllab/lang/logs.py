@@ -47,7 +47,7 @@ class _Entry(NamedTuple):
     foreign: bool = False  # in a file that is not the user's
 
 
-def parse_log(log: str, source: Source, info: DeviceInfo) -> tuple[Diagnostic, ...]:
+def parse_log(log: str, source: Source, info: DeviceInfo | None) -> tuple[Diagnostic, ...]:
     """The errors and warnings, each followed by its notes. Chatter and repeats are left out."""
     diagnostics: list[Diagnostic] = []
     seen = set()

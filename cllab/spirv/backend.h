@@ -63,3 +63,12 @@ CLLAB_FOLDS(char) CLLAB_FOLDS(short) CLLAB_FOLDS(int) CLLAB_FOLDS(long)
     CLLAB_LDEXP(T, 2) CLLAB_LDEXP(T, 3) CLLAB_LDEXP(T, 4) CLLAB_LDEXP(T, 8) CLLAB_LDEXP(T, 16)
 CLLAB_LDEXPS(half) CLLAB_LDEXPS(float) CLLAB_LDEXPS(double)
 #define ldexp(...) __cllab_ldexp(__VA_ARGS__)
+
+// SPIR-V counts channel types from zero, and the target does not add OpenCL's base.
+CLLAB_DEFINE int __cllab_based(int value, int base) { return value < base ? value + base : value; }
+#define get_image_channel_data_type(image) \
+    __cllab_based(get_image_channel_data_type(image), CLK_SNORM_INT8)
+
+// The target's own stride has 32 bits, where drivers want a size_t.
+#define async_work_group_copy(to, from, count, event) \
+    async_work_group_strided_copy(to, from, count, 1, event)

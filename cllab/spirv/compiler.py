@@ -7,14 +7,12 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 from subprocess import CompletedProcess
-from types import SimpleNamespace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from cllab.lang import frontend
 from cllab.lang.logs import parse_log
 from cllab.lang.prelude import PRELUDE
 from cllab.lang.source import Source
-from cllab.model.device import DeviceInfo
 from cllab.model.errors import BuildError, SpirvError
 from cllab.spirv import tools
 from cllab.spirv.restore import restore_signatures
@@ -50,7 +48,7 @@ def compile_source(source: Source, flags: Sequence[str]) -> bytes:
     result = _compile(toolchain(), source.text, flags)
     if result.returncode:
         log = tools.messages(result)
-        diagnostics = parse_log(log, source, cast(DeviceInfo, SimpleNamespace(doubles=True)))
+        diagnostics = parse_log(log, source, None)
         detail = "" if diagnostics else f"\n{log[:2000]}"
         raise BuildError(f"The source could not be compiled to SPIR-V.{detail}", diagnostics, log)
     reading = frontend.read(_MACROS + source.text, flags, {}, 32 if "-m32" in flags else 64)

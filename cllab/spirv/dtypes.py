@@ -1,6 +1,7 @@
 """SPIR-V's types as numpy dtypes, and by their OpenCL C names."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _SCALARS = {
     ("Float", 64): "double",
 }
 _MAX_AXES = 32  # of numpy's 64, leaving room for the array's own
+
+_structs: WeakKeyDictionary[Type, np.dtype[Any] | None] = WeakKeyDictionary()
 
 
 def type_name(index: Index, type_: Type) -> str:
@@ -47,7 +50,9 @@ def dtype_of(index: Index, type_: Type) -> np.dtype[Any] | None:
         shape.append(type_.count if type_.kind == "Array" else stored_lanes(type_))
         type_ = type_.element
     if type_.kind == "Struct":
-        base = _struct_dtype(index, type_)
+        if type_ not in _structs:
+            _structs[type_] = _struct_dtype(index, type_)
+        base = _structs[type_]
     else:
         base = np.dtype({"Int": "i", "Float": "f", "Pointer": "u"}[type_.kind] + str(type_.size))
     if base is None or len(shape) > _MAX_AXES or not base.itemsize:

@@ -9,6 +9,8 @@ from cllab.spirv import types
 from cllab.spirv.reader import Binary, Instruction
 from cllab.spirv.types import Type
 
+MAX_PARAMS = 255  # the specification's universal limit
+
 _DECORATES = ("OpDecorate", "OpDecorateId", "OpDecorateString")
 _SCALAR_CONSTANTS = ("OpConstant", "OpSpecConstant")
 
@@ -196,7 +198,7 @@ class Index:
             type_.width = operands[0]
             if not 0 < type_.width <= 128:
                 raise instruction.error(f"{type_.width} bits is not a width")
-            if type_.width in (8, 16, 32, 64):
+            if type_.width in (16, 32, 64) or (kind, type_.width) == ("Int", 8):
                 type_.size = type_.alignment = type_.width // 8
         elif kind == "Vector":
             type_.inner, type_.count = self._type(operands[0], instruction), operands[1]
@@ -248,6 +250,8 @@ class Index:
                 function.blocks.append(Block(instruction.id))
             elif op == "OpFunctionParameter":
                 function.params.append(instruction)
+                if len(function.params) > MAX_PARAMS:
+                    raise definition.error(f"it has more than {MAX_PARAMS} parameters")
             elif function.blocks and op not in ("OpLine", "OpNoLine"):
                 function.blocks[-1].instructions.append(instruction)
         raise definition.error("it has no OpFunctionEnd")

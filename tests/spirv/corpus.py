@@ -62,7 +62,9 @@ kernel __attribute__((reqd_work_group_size(4, 1, 1))) void tiled(global int *x) 
     x[I] = tile[0] + get_group_id(0);
 }
 kernel void maths(global float *x) { x[I] = sqrt(fabs(x[I])) + fmax(x[I], 3.0f); }
-kernel void converts(global const float *x, global uchar *y) { y[I] = convert_uchar_sat(x[I] * 40); }
+kernel void converts(global const float *x, global uchar *y) {
+    y[I] = convert_uchar_sat(x[I] * 40);
+}
 kernel void halves(global const half *x, global float *y) { y[I] = vload_half(I, x); }
 kernel void gathers(global float *x, global float2 *y) { y[I] = vload2(I / 2, x); }
 kernel void untyped(global void *x) { ((global uchar *)x)[I] = I; }
@@ -84,6 +86,11 @@ kernel void shapes(read_only image1d_t a, read_only image1d_array_t b, read_only
                    write_only image2d_array_t d, read_only image3d_t e) {
     write_imagei(d, (int4)(0), read_imagei(e, (int4)(0)));
 }
+kernel void brighten(read_only image2d_t src, write_only image2d_t dst) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    uint gain = get_image_channel_data_type(src) == CLK_UNSIGNED_INT8 ? 2 : 0;
+    write_imageui(dst, at, gain * read_imageui(src, at));
+}
 kernel void says(int x) { printf("x is %d\n", x); }
 """
 
@@ -104,6 +111,11 @@ kernel void atomics(global int *x, global uint *u, global int *s, global uint *t
     old += 10 * atomic_cmpxchg(u + I, 3u, 77u);
     old += 100 * atomic_xchg(f + I, 0.5f);
     x[I] += 10 * old;
+}
+kernel void copies(global const int *x, global int *y, local int *tile) {
+    event_t done = async_work_group_copy(tile, x + 4 * get_group_id(0), 4, 0);
+    wait_group_events(1, &done);
+    y[I] = tile[3 - get_local_id(0)];
 }
 kernel void signs(global int4 *v, global char3 *c, global int8 *y, global float4 *f) {
     int4 w = v[I] - 6;

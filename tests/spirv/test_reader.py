@@ -149,7 +149,7 @@ def test_zero_word_counts_and_wild_ids_are_always_refused(compiled):
             spirv.Module(patched(compiled, item.word, words[item.word] & 0xFFFF))
     for item in rng.sample([item for item in instructions if item.type_id], 60):
         wild = rng.choice([0, words[3], rng.randrange(words[3], 2**32)])
-        with pytest.raises(SpirvError, match=r"never defined|outside the id bound"):
+        with pytest.raises(SpirvError, match=r"never defined|outside the id bound|its selector"):
             spirv.Module(patched(compiled, item.word + rng.choice([1, 2]), wild))
 
 

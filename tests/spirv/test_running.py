@@ -9,7 +9,7 @@ import cllab
 from cllab import spirv
 from cllab.core.selection import active_backend
 from tests.spirv import modules
-from tests.spirv.corpus import BUILT_INS_SOURCE, SOURCE
+from tests.spirv.corpus import BUILT_INS_SOURCE, IMAGE_SOURCE, SOURCE
 from tests.spirv.refusals import refusal
 
 compiled = cache(spirv.from_source)
@@ -112,6 +112,16 @@ def test_binding_is_that_of_source_kernels_but_for_signs(device):
     a, b, c = np.full(4, -1, np.int32), np.full(4, 3, np.uint32), np.zeros(4, np.uint32)
     program.add(a, c=c, b=b)
     assert c.tolist() == [2] * 4
+
+
+def test_images_and_samplers_bind(route):
+    program = cllab.compile(compiled(IMAGE_SOURCE), route=route)
+    pixels = np.arange(60, dtype=np.uint8).reshape(3, 5, 4) * 2
+    result = np.zeros_like(pixels)
+    program.invert(pixels, result, cllab.sampler())
+    assert np.array_equal(result, 255 - pixels)
+    program.brighten(pixels, result)
+    assert np.array_equal(result, 2 * pixels)
 
 
 def test_printf_reaches_the_run(route):
