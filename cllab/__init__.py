@@ -14,6 +14,7 @@ from cllab.core.kernel import Kernel
 from cllab.core.launch import Launch
 from cllab.core.profile import Profile, profile
 from cllab.core.program import Program
+from cllab.core.replay import record
 from cllab.core.selection import devices, use
 from cllab.core.showing import show
 from cllab.core.stream import Stream
@@ -33,11 +34,14 @@ from cllab.model.errors import (
 )
 from cllab.model.signature import Param
 from cllab.model.span import Span
+from cllab.tools.bench import Comparison, Timing, compare
+from cllab.tools.tune import Sweep, tune
 
 __all__ = [
     "ArgumentError",
     "Array",
     "BuildError",
+    "Comparison",
     "DataLost",
     "Device",
     "DeviceError",
@@ -56,7 +60,10 @@ __all__ = [
     "Span",
     "SpirvError",
     "Stream",
+    "Sweep",
+    "Timing",
     "array",
+    "compare",
     "compile",
     "copy",
     "devices",
@@ -69,8 +76,10 @@ __all__ = [
     "out",
     "pinned",
     "profile",
+    "record",
     "sampler",
     "show",
+    "tune",
     "use",
     "zeros",
 ]

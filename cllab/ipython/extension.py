@@ -6,8 +6,9 @@ from cllab.ipython.device_magic import DeviceMagics
 from cllab.ipython.kernel_magic import KernelMagics
 from cllab.ipython.profile_magic import ProfileMagics
 from cllab.ipython.spirv_magic import SpirvMagics
+from cllab.ipython.timeit_magic import TimeitMagics
 
-_MAGICS = (DeviceMagics, KernelMagics, ProfileMagics, SpirvMagics)
+_MAGICS = (DeviceMagics, KernelMagics, ProfileMagics, SpirvMagics, TimeitMagics)
 
 
 def register(shell: InteractiveShell) -> None:

@@ -1,0 +1,42 @@
+"""What a sweep found out about each configuration."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from cllab.model.ndrange import format_sizes
+from cllab.model.timing import Estimate
+
+Status = Literal[
+    "ok", "wrong", "build failed", "bad arguments", "cannot launch", "crashed", "timed out", "lost"
+]
+Rank = Literal["best", "tie", "slower", "dropped", ""]
+Config = Mapping[str, object]  # each define's value, and "local" if it was given
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`checksum` stands for the outputs, where there is no reference to compare them with."""
+
+    status: Status
+    message: str = ""
+    seconds: Estimate | None = None
+    runs: int = 0
+    checksum: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    config: Config
+    device: str
+    outcome: Outcome
+    rank: Rank = ""
+
+
+def format_setting(value: object) -> str:
+    return format_sizes(value) if isinstance(value, tuple) else str(value)
+
+
+def format_config(config: Config) -> str:
+    settings = (f"{name}={format_setting(value)}" for name, value in config.items())
+    return ", ".join(settings) or "the only configuration"

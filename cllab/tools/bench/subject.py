@@ -1,0 +1,112 @@
+"""A launch with its arguments, as something to be measured on copies."""
+
+import contextlib
+import io
+import statistics
+import time
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from cllab.core.binding.arguments import HostArgument
+from cllab.core.binding.markers import Out
+from cllab.core.binding.names import in_order
+from cllab.core.launch import Call, Launch
+from cllab.core.profile import profile
+from cllab.core.transfer.pinned import find_pinned, pinned
+from cllab.model.errors import ArgumentError, LaunchError
+from cllab.model.span import Span
+from cllab.tools.bench.rig import Rig, Trial
+from cllab.tools.copies import copied_arguments
+
+Arguments = Sequence[object] | Mapping[str, object]
+
+_TRANSFER_REPEATS = 5
+_TRANSFER_SECONDS = 0.2
+_SLOW_KERNEL_SECONDS = 1.0  # beside it, the cost of a first transfer does not matter
+
+
+def split_arguments(args: Arguments) -> tuple[Sequence[object], Mapping[str, object]]:
+    if isinstance(args, Mapping):
+        return (), args
+    if not isinstance(args, tuple | list):
+        raise ArgumentError(
+            "args holds all of the kernel's arguments: a tuple such as (a, b, c) or (x,), or a "
+            f"dict by name, not {type(args).__name__}."
+        )
+    return args, {}
+
+
+class Subject:
+    def __init__(
+        self, launch: Launch, args: Sequence[object], by_name: Mapping[str, object]
+    ) -> None:
+        # Off any stream: a timing has the device to itself.
+        self.launch = Launch(launch._kernel, launch._request, backend=launch._backend)
+        self.call = call = self.launch._prepare(args, by_name)
+        self.name = call.built.signature.name
+        self.session = call.built.session
+        if not call.ndrange.count:
+            raise LaunchError(f"{self.name}: the range is empty, so there is nothing to time.")
+        self._given = in_order(call.built.signature, args, by_name)
+
+    def copies(self) -> list[object]:
+        copies = copied_arguments(self.call)
+        return [
+            Out(copy) if isinstance(given, Out) and not isinstance(copy, Out) else copy
+            for given, copy in zip(self._given, copies, strict=True)
+        ]
+
+    def rehearse(self, copies: Sequence[object]) -> float:
+        """One ordinary launch, with all its guards, and no printing. Returns its seconds."""
+        prints = self.call.built.signature.prints
+        with contextlib.redirect_stdout(io.StringIO()) if prints else contextlib.nullcontext():
+            return self.launch._run(self._on(copies)).seconds
+
+    def mount(self, rig: Rig) -> Trial:
+        originals = [argument.value for argument in self.call.arguments]
+        # The rig brings nothing home, so only what a kernel writes in place needs a copy.
+        exposed = any(argument.changes_in_place for argument in self.call.arguments)
+        return rig.mount(self._on(self.copies() if exposed else self._given), originals)
+
+    def transfers(self) -> tuple[float, float]:
+        """Rehearses, and returns the seconds that uploads and downloads add to an ordinary call."""
+        moved = {each.slot.name for each in self.call.arguments if isinstance(each, HostArgument)}
+        deadline = time.perf_counter() + _TRANSFER_SECONDS
+        repeats: list[tuple[float, float]] = []
+        while len(repeats) < 2 or (
+            len(repeats) < _TRANSFER_REPEATS and time.perf_counter() < deadline
+        ):
+            copies = self._pinned_alike(self.copies())
+            with profile() as recorded:
+                seconds = self.rehearse(copies)
+            spans = recorded.spans
+            repeats.append((_covered(spans, "upload", moved), _covered(spans, "download", moved)))
+            if not moved or seconds > _SLOW_KERNEL_SECONDS:
+                return repeats[0]
+        uploads, downloads = zip(*repeats[1:], strict=True)  # the first fills the pools
+        return statistics.median(uploads), statistics.median(downloads)
+
+    def _on(self, copies: Sequence[object]) -> Call:
+        return self.launch._prepare(copies, {})
+
+    def _pinned_alike(self, copies: list[object]) -> list[object]:
+        hosts = [each for each in self.call.arguments if isinstance(each, HostArgument)]
+        for argument in hosts:
+            alone = sum(each.owner is argument.owner for each in hosts) == 1
+            if alone and find_pinned(argument.host.raw):
+                original = argument.host.array
+                copy = pinned(original.shape, original.dtype)
+                np.copyto(copy, original)
+                copies[argument.slot.position] = copy if argument.terms.upload else Out(copy)
+        return copies
+
+
+def _covered(spans: Sequence[Span], kind: str, names: Collection[str]) -> float:
+    """The time during which any such span ran. `spans` are in order of their start."""
+    total, reached = 0.0, -np.inf
+    for span in spans:
+        if span.kind == kind and span.name in names and span.end > reached:
+            total += span.end - max(span.start, reached)
+            reached = span.end
+    return total

@@ -1,0 +1,68 @@
+"""Timing one launch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cllab.core.launch import Launch
+from cllab.model.units import format_seconds
+from cllab.render.timings import format_interval
+from cllab.tools.bench.lock import DeviceLock
+from cllab.tools.bench.rig import Rig
+from cllab.tools.bench.sampling import STABLE, until_stable
+from cllab.tools.bench.subject import Subject
+
+
+@dataclass(frozen=True, repr=False)
+class Timing:
+    """What `.bench(...)` returns. Times are in seconds.
+
+    `median` is the kernel's time on the device, and `low` to `high` its 95% interval. `upload` and
+    `download` are what moving the numpy arguments adds to an ordinary call.
+    """
+
+    kernel: str
+    device: str
+    median: float
+    low: float
+    high: float
+    runs: int
+    upload: float
+    download: float
+
+    @property
+    def stable(self) -> bool:
+        """Whether the interval is within ±2% of the median."""
+        return self.high - self.low <= 2 * STABLE * self.median
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.kernel}: {format_seconds(self.median)} on {self.device}",
+            f"median of {self.runs:,} runs; 95% interval {format_interval(self.low, self.high)}"
+            + ("" if self.stable else " (noisy: use cllab.compare to rank close kernels)"),
+        ]
+        if self.upload or self.download:
+            lines.append(
+                f"transfers, not included: upload {format_seconds(self.upload)}, "
+                f"download {format_seconds(self.download)}"
+            )
+        return "\n  ".join(lines)
+
+
+def bench(launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Timing:
+    subject = Subject(launch, args, by_name)
+    info = subject.session.info
+    with DeviceLock(info).timing():
+        upload, download = subject.transfers()
+        trial = subject.mount(Rig(subject.session))
+        trial.warm_up()
+        seconds = until_stable(trial)
+    return Timing(
+        subject.name,
+        info.name,
+        seconds.median,
+        seconds.low,
+        seconds.high,
+        trial.runs,
+        upload,
+        download,
+    )

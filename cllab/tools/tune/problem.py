@@ -1,0 +1,112 @@
+"""What a sweep asks of a worker. All of it can be pickled."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cllab.core.array import Array
+from cllab.core.binding.markers import Local, Out
+from cllab.core.binding.ranges import RangeRequest
+from cllab.core.queue import await_results
+from cllab.model.device import DeviceInfo
+from cllab.model.errors import ArgumentError
+from cllab.model.sweep import Config
+from cllab.tools.tune.reference import Reference
+from cllab.tools.tune.space import setting
+from cllab.tools.tune.target import Sealed
+
+Values = Mapping[int | str, object]  # arguments, by position or by name
+
+
+class DeviceModel(NamedTuple):
+    """Devices that agree in all of this give comparable times, wherever they are."""
+
+    name: str
+    platform: str
+    driver_version: str
+    compute_units: int
+
+    @classmethod
+    def of(cls, info: DeviceInfo) -> "DeviceModel":
+        return cls(info.name, info.platform, info.driver_version, info.compute_units)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What all configurations share."""
+
+    kernel: str
+    values: Values
+    reference: Reference
+    timeout: float
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(_bare(value), "nbytes", 0) for value in self.values.values())
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One configuration. `values` holds the arguments that depend on it."""
+
+    recipe: Sealed
+    request: RangeRequest
+    values: Values
+
+
+def by_key(args: Sequence[object], by_name: Mapping[str, object]) -> Values:
+    return {**dict(enumerate(args)), **dict(by_name.items())}
+
+
+def fixed_values(values: Values, *, shipped: bool) -> Values:
+    """The arguments that are the same throughout, with whatever is on a device brought home."""
+    fixed = {key: value for key, value in values.items() if not callable(value)}
+    distinct = {id(_bare(value)): _bare(value) for value in fixed.values()}
+    _refuse_overlaps(list(distinct.values()), shipped)
+    homed = {identity: on_host(value) for identity, value in distinct.items()}
+    return {
+        key: Out(homed[id(value.value)]) if isinstance(value, Out) else homed[id(value)]
+        for key, value in fixed.items()
+    }
+
+
+def varying_values(values: Values, config: Config) -> Values:
+    varying = {}
+    for key, value in values.items():
+        if callable(value):
+            what = f"argument {key + 1}" if isinstance(key, int) else key
+            varying[key] = result = setting(what, value, config)
+            if not isinstance(result, Local | int | float | tuple | np.generic):
+                raise ArgumentError(
+                    f"cllab.tune: the function for {what} gave {type(result).__name__}. Only "
+                    "numbers and cllab.local(...) can vary; pass one array that is large enough."
+                )
+    return varying
+
+
+def on_host(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        await_results(value, None)
+    return value.numpy() if isinstance(value, Array) else value
+
+
+def _bare(value: object) -> object:
+    return value.value if isinstance(value, Out) else value
+
+
+def _refuse_overlaps(values: Sequence[object], shipped: bool) -> None:
+    """These would become separate arrays on their way to a worker."""
+    for first, second in itertools.combinations(values, 2):
+        if isinstance(first, Array) and isinstance(second, Array):
+            overlap = first._live().overlaps(second._live())
+        else:
+            on_the_host = isinstance(first, np.ndarray) and isinstance(second, np.ndarray)
+            overlap = shipped and on_the_host and np.shares_memory(first, second)
+        if overlap:
+            raise ArgumentError(
+                "cllab.tune: two arguments are different views of the same memory. Pass the same "
+                "array for both, or a copy for one."
+            )

@@ -1,0 +1,93 @@
+"""Judging a configuration's outputs against the values that the user expects."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cllab.model.errors import ArgumentError
+
+_RTOL = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the bytes of a float: room for sums in another order
+_CHUNK = 1 << 16  # elements compared at once, which stay in the cache
+_MAGNITUDE_SAMPLES = 4096
+
+
+@dataclass(frozen=True)
+class Reference:
+    """By parameter: the right values, or a function that says whether an array is right."""
+
+    expected: Mapping[str, Any]
+    rtol: float | None = None
+    atol: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, given in (("rtol", self.rtol), ("atol", self.atol)):
+            if given is not None and not (isinstance(given, numbers.Real) and given >= 0):
+                raise ArgumentError(f"cllab.tune: {name} is a number from 0, not {given!r}.")
+
+    def mismatch(self, name: str, got: NDArray[Any]) -> str:
+        """Says where the array is wrong; empty if it is right."""
+        expected = self.expected[name]
+        if callable(expected):
+            return "" if np.all(expected(got)) else f"{name} fails the function in expect."
+        return self._compare(name, got, _shaped(name, np.asarray(expected), got))
+
+    def _compare(self, name: str, got: NDArray[Any], expected: NDArray[Any]) -> str:
+        if fields := got.dtype.names:
+            found = (self._compare(f"{name}[{f!r}]", got[f], expected[f]) for f in fields)
+            return next(filter(None, found), "")
+        actual, wanted = got.reshape(-1), expected.reshape(-1)
+        rtol, atol = self._tolerances(actual.dtype, wanted)
+        for start in range(0, actual.size, _CHUNK):
+            a, b = actual[start : start + _CHUNK], wanted[start : start + _CHUNK]
+            right = np.isclose(a, b, rtol, atol, equal_nan=True) if rtol or atol else _same(a, b)
+            if not right.all():
+                at = start + int(right.argmin())
+                index = ", ".join(map(str, np.unravel_index(at, got.shape))) or "0"
+                return f"{name}[{index}] is {actual[at]!s}, not {wanted[at]!s}."
+        return ""
+
+    def _tolerances(self, dtype: np.dtype[Any], wanted: NDArray[Any]) -> tuple[float, float]:
+        if dtype.kind not in "fc":
+            return self.rtol or 0, self.atol or 0
+        rtol = _RTOL[np.finfo(dtype).bits // 8] if self.rtol is None else self.rtol
+        if self.atol is not None:
+            return rtol, self.atol
+        # A sum that cancels is off by a fraction of a typical value, not of itself.
+        sizes = np.abs(wanted[:: wanted.size // _MAGNITUDE_SAMPLES | 1].astype(np.complex128))
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        return rtol, rtol * float(np.percentile(sizes, 50, method="lower")) if sizes.size else 0
+
+
+def checksum(outputs: Iterable[NDArray[Any]]) -> float:
+    """A number that is nearly the same for outputs that are nearly the same."""
+    numeric = (each for each in outputs if each.dtype.kind in "biufc")
+    with np.errstate(all="ignore"):
+        total = sum(float(np.nansum(np.abs(each), dtype=np.float64)) for each in numeric)
+    return total if math.isfinite(total) else -1.0
+
+
+def _same(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
+    same: NDArray[np.bool_] = (a == b) | ((a != a) & (b != b))
+    return same
+
+
+def _shaped(name: str, expected: NDArray[Any], got: NDArray[Any]) -> NDArray[Any]:
+    fields = set(got.dtype.names or ())
+    if not (
+        fields <= set(expected.dtype.names or ()) if fields else expected.dtype.kind in "biufc"
+    ):
+        raise ArgumentError(
+            f"cllab.tune: expect[{name!r}] is of {expected.dtype}, but {name} is of {got.dtype}."
+        )
+    if expected.shape == got.shape or not expected.ndim:
+        return np.broadcast_to(expected, got.shape)
+    if expected.size == got.size and 1 in (expected.ndim, got.ndim):
+        return expected.reshape(got.shape)
+    raise ArgumentError(
+        f"cllab.tune: expect[{name!r}] has shape {expected.shape}, but {name} has {got.shape}."
+    )

@@ -1,0 +1,147 @@
+"""The course of a sweep: screen every configuration, then race those that could be the best."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cllab.model.sweep import Config, Outcome, Rank, Result
+from cllab.model.timing import Standing, Verdict
+from cllab.model.units import format_seconds
+from cllab.tools.bench.sampling import CLEAR_LOSS
+from cllab.tools.tune.crew import Task
+from cllab.tools.tune.problem import DeviceModel, Plan, Problem
+from cllab.tools.tune.progress import Progress
+from cllab.tools.tune.store import Store, digest
+from cllab.tools.tune.venue import Venue
+
+MAX_FINALISTS = 64
+
+_RANKS: dict[Verdict, Rank] = {"fastest": "best", "no difference": "tie", "slower": "slower"}
+_LOST = Outcome("lost", "No worker with this device finished it.")
+
+_Slot = tuple[DeviceModel, int]  # a configuration, by its index, on a device
+
+
+class Search:
+    """`problem_key` stands for all that the configurations share."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        problem_key: str,
+        configs: Sequence[Config],
+        plans: Sequence[Plan],
+        store: Store,
+        venue: Venue,
+    ) -> None:
+        self._problem = problem
+        self._configs = configs
+        self._plans = plans
+        self._store = store
+        self._venue = venue
+        self.labels = _labels(venue.models())
+        self._keys = {
+            (model, index): digest(problem_key, model, p.recipe.contents(), p.request, p.values)
+            for model in self.labels
+            for index, p in enumerate(plans)
+        }
+        self._outcomes: dict[_Slot, Outcome] = {}
+        self._bars = dict.fromkeys(self.labels, math.inf)
+
+    def run(self, shown: bool) -> list[Result]:
+        """In the order of the devices, then of the configurations."""
+        for slot in self._keys:
+            if stored := self._stored(slot):
+                self._note(slot, stored)
+        progress = Progress(len(self._keys), shown)
+        ending = "stopped"
+        try:
+            self._screen(progress)
+            progress.update(len(self._outcomes), "racing the best", urgent=True)
+            finals = {slot: s for model in self.labels for slot, s in self._final(model).items()}
+            ending = "done"
+        finally:
+            progress.finish(len(self._outcomes), ending)
+        return [self._result(slot, finals.get(slot)) for slot in self._keys]
+
+    def _screen(self, progress: Progress) -> None:
+        slots = [slot for slot in self._keys if slot not in self._outcomes]
+        # In the order given, times often fall steadily, and no loser could be dropped early.
+        random.Random(0).shuffle(slots)
+        progress.update(len(self._outcomes), "starting")
+
+        def task_for(slot: _Slot) -> Task:
+            return Task(slot[0], (self._plans[slot[1]],), bar=self._bars[slot[0]])
+
+        for slot, outcome in self._venue.run(slots, task_for):
+            self._record(slot, outcome if isinstance(outcome, Outcome) else _LOST)
+            best = min(self._bars.values())
+            note = f"best {format_seconds(best)}" if best < math.inf else "none works yet"
+            progress.update(len(self._outcomes), note)
+
+    def _final(self, model: DeviceModel) -> dict[_Slot, Standing]:
+        while slots := self._finalists(model):
+            key = digest([self._keys[slot] for slot in slots])
+            if len(self._store.finals.get(key, ())) == len(slots):
+                return dict(zip(slots, self._store.finals[key], strict=True))
+            task = Task(model, tuple(self._plans[index] for _, index in slots), final=True)
+            [(_, answer)] = self._venue.run([task], lambda task: task)
+            if isinstance(answer, list):
+                self._store.add_final(key, answer)
+                return dict(zip(slots, answer, strict=True))
+            if isinstance(answer, tuple):
+                self._record(slots[answer[0]], answer[1])
+            else:
+                self._outcomes.update(dict.fromkeys(slots, _LOST))
+                break
+        return {}
+
+    def _finalists(self, model: DeviceModel) -> list[_Slot]:
+        timed = {
+            slot: outcome.seconds
+            for slot, outcome in self._outcomes.items()
+            if slot[0] == model and outcome.seconds
+        }
+        ranked = sorted(timed, key=lambda slot: (timed[slot].median, slot))
+        close = [s for s in ranked if timed[s].low <= CLEAR_LOSS * timed[ranked[0]].median]
+        return close[:MAX_FINALISTS]
+
+    def _stored(self, slot: _Slot) -> Outcome | None:
+        keys = (self._timeout_key(slot), self._keys[slot])
+        return next(filter(None, map(self._store.outcomes.get, keys)), None)
+
+    def _timeout_key(self, slot: _Slot) -> str:
+        """What timed out is tried again under another limit."""
+        return digest(self._keys[slot], self._problem.timeout)
+
+    def _note(self, slot: _Slot, outcome: Outcome) -> None:
+        self._outcomes[slot] = outcome
+        if outcome.seconds:
+            self._bars[slot[0]] = min(self._bars[slot[0]], outcome.seconds.median)
+
+    def _record(self, slot: _Slot, outcome: Outcome) -> None:
+        self._note(slot, outcome)
+        if outcome.status != "lost":
+            key = self._timeout_key(slot) if outcome.status == "timed out" else self._keys[slot]
+            about = {"device": self.labels[slot[0]], "config": self._configs[slot[1]]}
+            self._store.add_outcome(key, outcome, about)
+
+    def _result(self, slot: _Slot, standing: Standing | None) -> Result:
+        outcome = self._outcomes[slot]
+        rank: Rank = "dropped" if outcome.status == "ok" else ""
+        if standing:
+            outcome = replace(outcome, seconds=standing.seconds, runs=standing.runs)
+            rank = _RANKS[standing.verdict]
+        return Result(self._configs[slot[1]], self.labels[slot[0]], outcome, rank)
+
+
+def _labels(models: Sequence[DeviceModel]) -> dict[DeviceModel, str]:
+    uses = Counter(model.name for model in models)
+    return {
+        model: model.name
+        if uses[model.name] == 1
+        else f"{model.name} ({model.platform} {model.driver_version}, {model.compute_units} units)"
+        for model in models
+    }

@@ -1,0 +1,226 @@
+"""One worker of a sweep: it builds, verifies and times one configuration after another."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cllab.core.binding.arguments import HostArgument
+from cllab.core.binding.markers import Out
+from cllab.core.binding.names import nearest
+from cllab.core.device import Device
+from cllab.core.launch import Launch
+from cllab.core.program import Program
+from cllab.model import errors
+from cllab.model.sweep import Outcome, Status
+from cllab.model.timing import Standing
+from cllab.tools.bench.lock import DeviceLock
+from cllab.tools.bench.rig import Rig, Trial
+from cllab.tools.bench.sampling import race, screen
+from cllab.tools.bench.subject import Subject
+from cllab.tools.tune.problem import Plan, Problem
+from cllab.tools.tune.reference import checksum
+from cllab.tools.tune.target import pick
+
+# How long a kernel has to stay slow to be dropped. A processor is shared with everything else.
+_PATIENCE_SECONDS = {"cpu": 0.03, "gpu": 0.005}
+_FINAL_SECONDS = 0.5
+_BUILD_SECONDS = 120
+_POISON = 0xFF  # NaN in every float type
+
+_STATUSES: dict[type[errors.Error], Status] = {
+    errors.BuildError: "build failed",
+    errors.SpirvError: "build failed",
+    errors.KernelFault: "crashed",
+    errors.DataLost: "crashed",
+}
+
+Fall = tuple[int, Outcome]  # a finalist that failed after all
+
+
+class _Failure(Exception):
+    """Of one configuration. Any other error is the whole sweep's."""
+
+    def __init__(self, outcome: Outcome, finalist: int = 0) -> None:
+        self.outcome = outcome
+        self.finalist = finalist
+
+
+class Station:
+    def __init__(self, device: Device, problem: Problem) -> None:
+        self._problem = problem
+        self._backend = device._new_backend()
+        self._backend.set_timeout(problem.timeout)
+        self._lock = DeviceLock(device._info)
+        self._patience = _PATIENCE_SECONDS.get(device.kind, 0.0)
+        self._rig: Rig | None = None
+        self._stopped = False
+
+    def screen(self, plan: Plan, bar: Callable[[], float]) -> Outcome:
+        """Verifies, and times briefly. `bar` gives the best time so far."""
+        try:
+            self._start()
+            with self._lock.host_work():
+                subject = self._build(plan)
+            outputs = self._outputs(subject)
+            with self._lock.host_work():
+                fingerprint = self._judge(outputs)
+            with self._lock.timing(), self._attempt():
+                trial = subject.mount(self._current_rig())
+                seconds = screen(trial, bar, self._patience)
+        except _Failure as failure:
+            return failure.outcome
+        return Outcome("ok", "", seconds, trial.runs, fingerprint)
+
+    def final(self, plans: Sequence[Plan]) -> list[Standing] | Fall:
+        """A race in one worker and on the same buffers, so that only the code differs."""
+        self._start()
+        try:
+            subjects = []
+            for index, plan in enumerate(plans):
+                with self._lock.host_work(), _blaming(index):
+                    subjects.append(self._build(plan))
+            with self._lock.timing():
+                finalists = []
+                for index, subject in enumerate(subjects):
+                    with _blaming(index), self._attempt():
+                        trial = subject.mount(self._current_rig())
+                        trial.warm_up()
+                    finalists.append(_Finalist(trial, index, self._attempt))
+                return race(finalists, _FINAL_SECONDS)
+        except _Failure as failure:
+            return failure.finalist, failure.outcome
+
+    def stop(self) -> None:
+        """Ends the worker at once, from any thread."""
+        self._stopped = True
+        if session := self._backend.current:
+            session.runtime.close()
+
+    def close(self) -> None:
+        self._rig = None
+        self._backend.close()
+
+    def _start(self) -> None:
+        if not self._backend.current or self._backend.current.ended:
+            with self._lock.host_work():
+                self._backend.session()
+
+    def _current_rig(self) -> Rig:
+        session = self._backend.session()
+        if self._rig is None or self._rig.session is not session:
+            self._rig = Rig(session)
+        return self._rig
+
+    def _build(self, plan: Plan) -> Subject:
+        watchdog = threading.Timer(_BUILD_SECONDS, self._backend.session().runtime.close)
+        watchdog.daemon = True
+        try:
+            with self._attempt():
+                watchdog.start()
+                program = Program(plan.recipe, self._backend)
+        finally:
+            watchdog.cancel()
+        kernel = pick(program, self._problem.kernel)
+        values = {**self._problem.values, **plan.values}
+        args = [values[key] for key in sorted(key for key in values if isinstance(key, int))]
+        by_name = {key: value for key, value in values.items() if isinstance(key, str)}
+        with self._attempt():
+            return Subject(Launch(kernel, plan.request, backend=self._backend), args, by_name)
+
+    def _outputs(self, subject: Subject) -> dict[str, NDArray[Any]]:
+        """Runs it once, from a state in which doing nothing cannot look right."""
+        reference = self._problem.reference
+        with self._lock.host_work():
+            copies = [copy.value if isinstance(copy, Out) else copy for copy in subject.copies()]
+            outputs = _checked_outputs(subject, copies, list(reference.expected))
+            for argument in subject.call.arguments:
+                if isinstance(argument, HostArgument) and not argument.owner.terms.upload:
+                    np.asarray(copies[argument.slot.position]).reshape(-1).view("u1")[:] = _POISON
+            for name in reference.expected:
+                if not reference.mismatch(name, outputs[name]):
+                    outputs[name][...] = 0
+        with self._lock.untimed(), self._attempt():
+            subject.rehearse(copies)
+        return outputs
+
+    def _judge(self, outputs: dict[str, NDArray[Any]]) -> float | None:
+        reference = self._problem.reference
+        for name in reference.expected:
+            if mismatch := reference.mismatch(name, outputs[name]):
+                raise _Failure(Outcome("wrong", mismatch))
+        return None if reference.expected else checksum(outputs.values())
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        if self._stopped:
+            raise _Failure(Outcome("lost", "The sweep was stopped."))
+        try:
+            yield
+        except errors.KernelTimeout:
+            message = f"It ran for over {self._problem.timeout:g} s. timeout= allows longer."
+            raise _Failure(Outcome("timed out", message)) from None
+        except errors.ArgumentError as error:
+            raise _Failure(Outcome("bad arguments", str(error))) from None
+        except errors.Error as error:
+            status = _STATUSES.get(type(error), "cannot launch")
+            if status == "crashed":
+                self.close()  # a stray write may have reached anything in the worker
+            raise _Failure(Outcome(status, _cause(error))) from None
+
+
+class _Finalist:
+    def __init__(self, trial: Trial, index: int, attempt: Callable[[], Any]) -> None:
+        self.runs = 0
+        self._trial = trial
+        self._index = index
+        self._attempt = attempt
+
+    def sample(self) -> float:
+        with _blaming(self._index), self._attempt():
+            seconds = self._trial.sample()
+        self.runs = self._trial.runs
+        return seconds
+
+
+@contextmanager
+def _blaming(finalist: int) -> Iterator[None]:
+    try:
+        yield
+    except _Failure as failure:
+        failure.finalist = finalist
+        raise
+
+
+def _checked_outputs(
+    subject: Subject, copies: Sequence[object], expected: Sequence[str]
+) -> dict[str, NDArray[Any]]:
+    """The arrays that the kernel writes or that are expected, by the name that `expect` uses."""
+    arrays, outputs = [], {}
+    for argument, copy in zip(subject.call.arguments, copies, strict=True):
+        if isinstance(copy, np.ndarray) and argument.shape is not None:
+            slot = argument.slot
+            name = slot.param.keyword if slot.param.keyword in expected else slot.name
+            arrays.append(name)
+            if slot.written or name in expected:
+                outputs[name] = copy
+    for name in expected:
+        if name not in arrays:
+            raise errors.ArgumentError(
+                f"cllab.tune: expect names {name}, but the arrays of {subject.name} are "
+                f"{', '.join(arrays) or 'none'}.{nearest(str(name), arrays)}"
+            )
+    return outputs
+
+
+def _cause(error: errors.Error) -> str:
+    """Without the advice that is meant for a single launch."""
+    if isinstance(error, errors.BuildError):
+        first = next((each for each in error.diagnostics if each.severity == "error"), None)
+        return ": ".join(filter(None, [first.place, first.message])) if first else str(error)
+    if isinstance(error, errors.KernelFault):
+        return str(error).partition(". ")[0] + "."
+    return str(error)

@@ -1,0 +1,125 @@
+"""`cllab.tune`."""
+
+import math
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from cllab.core.kernel import Kernel
+from cllab.core.program import Program
+from cllab.core.selection import _check_timeout, active
+from cllab.model.errors import ArgumentError, Notice
+from cllab.model.sweep import Result, format_config
+from cllab.tools.bench.subject import Arguments, split_arguments
+from cllab.tools.tune.problem import Plan, Problem, by_key, fixed_values, on_host, varying_values
+from cllab.tools.tune.reference import Reference
+from cllab.tools.tune.search import Search
+from cllab.tools.tune.space import configurations, defines_of, range_of
+from cllab.tools.tune.store import Store, digest
+from cllab.tools.tune.sweep import Sweep
+from cllab.tools.tune.target import Target
+from cllab.tools.tune.venue import open_venue
+
+_DEFAULT_TIMEOUT = 10.0
+_CHECKSUM_RTOL = 1e-3
+
+
+def tune(
+    kernel: Kernel | Program | str | os.PathLike[str],
+    args: Arguments,
+    *,
+    over: Any,
+    local: Any = None,
+    defines: Mapping[str, Any] | None = None,
+    expect: Mapping[str, Any] | None = None,
+    executor: Any = None,
+    where: Callable[..., object] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    timeout: float | None = None,
+    file: str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    options: str | Sequence[str] = "",
+    progress: bool = True,
+) -> Sweep:
+    """Finds the fastest combination of `defines` and `local` that gives the right answer.
+
+        cllab.tune(matmul, (a, b, c), over=lambda W: (n // W, n), defines={"W": [1, 2, 4]},
+                   local=[(8, 8), (16, 16)], expect={"c": a @ b})
+
+    `kernel` may also be source text or a path, built with `options`; `name` picks its kernel.
+    `over`, `local`, `where` and any number or `cllab.local` in `args` may be functions of the
+    defines and of `local`. `expect` maps parameters to their right values. `timeout` is seconds
+    for each launch. `file` keeps results as they come, and the same call resumes from it.
+    `executor` is a Dask client or a `concurrent.futures` executor.
+    """
+    target = Target(kernel, name, options)
+    values = by_key(*split_arguments(args))
+    configs = configurations(defines, local, over, where)
+    has_functions = any(map(callable, (over, local, *values.values())))
+    for define in defines or ():
+        target.check_define(define, used_elsewhere=has_functions)
+    plans = [
+        Plan(
+            target.variant(defines_of(config)),
+            range_of(target.name or "cllab.tune", over, config),
+            varying_values(values, config),
+        )
+        for config in configs
+    ]
+    problem = Problem(
+        target.name,
+        fixed_values(values, shipped=executor is not None),
+        _reference(expect, rtol, atol),
+        _timeout(timeout),
+    )
+    key = "" if file is None else _problem_key(problem)
+    store = Store(file)
+    with open_venue(executor, problem, len(plans)) as venue:
+        search = Search(problem, key, configs, plans, store, venue)
+        results = search.run(progress)
+
+    if all(result.outcome.status == "bad arguments" for result in results):
+        raise ArgumentError(results[0].outcome.message)
+    _warn_of_differing_outputs(results)
+    paired = list(zip(results, plans * len(search.labels), strict=True))
+    return Sweep(target.name, paired, search.labels, verified=bool(expect))
+
+
+def _reference(expect: object, rtol: float | None, atol: float | None) -> Reference:
+    if not isinstance(expect, Mapping | None):
+        raise ArgumentError(
+            'cllab.tune: expect maps parameters to their right values, as in {"c": a @ b}, but it '
+            f"is {type(expect).__name__}."
+        )
+    return Reference({name: on_host(value) for name, value in (expect or {}).items()}, rtol, atol)
+
+
+def _timeout(given: float | None) -> float:
+    _check_timeout(given, isolated=True)
+    return float(given or (active.backend and active.backend.timeout) or _DEFAULT_TIMEOUT)
+
+
+def _problem_key(problem: Problem) -> str:
+    if any(map(callable, problem.reference.expected.values())):
+        raise ArgumentError(
+            "cllab.tune: file= needs values in expect, since it cannot tell when a function has "
+            "changed."
+        )
+    first_use: dict[int, int | str] = {}  # one array for two parameters differs from two alike
+    sharing = [first_use.setdefault(id(value), key) for key, value in problem.values.items()]
+    return digest(problem.kernel, problem.values, sharing, problem.reference)
+
+
+def _warn_of_differing_outputs(results: Sequence[Result]) -> None:
+    sums = [(r, r.outcome.checksum) for r in results if r.outcome.checksum is not None]
+    for result, checksum in sums[1:]:
+        if not math.isclose(checksum, sums[0][1], rel_tol=_CHECKSUM_RTOL):
+            warnings.warn(
+                f"{format_config(sums[0][0].config)} and {format_config(result.config)} give "
+                "different outputs, so the winner may be wrong. Pass expect= to verify each.",
+                Notice,
+                stacklevel=3,
+            )
+            return
