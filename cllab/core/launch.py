@@ -2,6 +2,7 @@
 
 import operator
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,9 @@ from cllab.core.binding.arguments import Argument, bind
 from cllab.core.binding.ranges import RangeRequest, check_local_memory, resolve_range
 from cllab.core.build import BuiltKernel
 from cllab.core.images.arguments import check_images
-from cllab.core.queue import Queue, await_elsewhere
-from cllab.core.selection import active_backend
+from cllab.core.queue import Queue, await_elsewhere, open_recordings
+from cllab.core.recording import recorders
+from cllab.core.selection import active, active_backend
 from cllab.core.stream import Stream
 from cllab.core.transfer.loans import Loan
 from cllab.core.work import Lease, Run, Work
@@ -58,17 +60,16 @@ class Launch:
 
     def __call__(self, /, *args: object, **by_name: object) -> Run:
         """Blocks until the results are in place, unless it is on a stream."""
+        if open_recordings and (add := open_recordings.get(threading.get_ident())):
+            recorded: Run = add(self, args, by_name)
+            return recorded
         if self._checked and not by_name:
             built, ndrange = self._checked
             binders = built.quick_binders
-            backend = self._backend or active_backend()
-            if len(args) == len(binders) and self._kernel._built(backend) is built:
+            if len(args) == len(binders) and self._is_current(built):
                 packed: list[Any] = list(map(operator.call, binders, args))
                 if None not in packed:
-                    queue = self._queue(built)
-                    with built.session:
-                        queue.begin(self._after)
-                        return _enqueue(queue, built, ndrange, packed, ())
+                    return self._repeat(built, ndrange, packed)
         return self._run(self._prepare(args, by_name))
 
     def check(self, /, *args: object, **by_name: object) -> "Report":
@@ -93,6 +94,28 @@ class Launch:
         request = self._request
         ndrange = request.sizes and NDRange(request.sizes, request.local, request.offset)
         return f"<Launch of {self._kernel.name} over {ndrange or 'its arrays'}>"
+
+    def _is_current(self, built: BuiltKernel) -> bool:
+        kernel, backend = self._kernel, self._backend or active.backend
+        program = kernel._program
+        if program._watched or program._retired or kernel._retired:
+            return kernel._built(backend or active_backend()) is built
+        return backend is not None and backend.current is built.session and not built.session.ended
+
+    def _repeat(self, built: BuiltKernel, ndrange: NDRange, packed: Sequence[KernelArg]) -> Run:
+        """A launch that transfers nothing, and whose like has passed every check."""
+        session = built.session
+        if self._stream or self._after or session.busy or recorders:
+            queue = self._queue(built)
+            with session:
+                if self._after or queue.blocking:
+                    queue.begin(self._after)
+                return _enqueue(queue, built, ndrange, packed, ())
+        name = built.label.name
+        run = Run(name, ndrange, session.info.name)
+        with session:
+            run._seconds = session.default.run(name, built.resource.handle, packed, ndrange)
+        return run
 
     def _queue(self, built: BuiltKernel) -> Queue:
         return self._stream._open_queue() if self._stream else built.session.default

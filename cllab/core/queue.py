@@ -2,9 +2,10 @@
 
 import itertools
 import math
+import threading
 import weakref
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from cllab.core.interrupts import uninterrupted
 from cllab.core.recording import Label, Recorder, recorders
 from cllab.core.work import Lease, Work
-from cllab.model.errors import Error
+from cllab.model.errors import ArgumentError, Error
 from cllab.model.ndrange import NDRange
 from cllab.runtime.protocol import KernelArg
 
@@ -32,6 +33,9 @@ _Pending = tuple[int, int, str, "weakref.ref[Work]", Sequence[Lease]]
 # By event: unfinished work that will write to host memory.
 _incoming: dict[int, tuple["Queue", Sequence[Lease]]] = {}
 
+# By thread: what takes its launches while it is inside `cllab.record`.
+open_recordings: dict[int, Callable[..., Any]] = {}
+
 
 class Queue:
     """Commands are queued, and work is tracked, inside `with queue.session`."""
@@ -44,6 +48,7 @@ class Queue:
         self.handle = new_handle()
         self.last_event = 0
         self.pending: deque[_Pending] = deque()
+        self.running = ""  # the kernel inside `run`
         self.error: Error | None = None  # for the next wait to raise
         self._labels: deque[tuple[int, Label, tuple[Recorder, ...]]] = deque()
         self.runtime.queue(self.handle)
@@ -64,6 +69,21 @@ class Queue:
         )
         return event
 
+    def run(self, name: str, kernel: int, args: Sequence[KernelArg], ndrange: NDRange) -> float:
+        """Launches and waits, for work that borrows nothing. Returns its seconds."""
+        self.running = name
+        nanoseconds = self.runtime.run(
+            self.handle,
+            kernel,
+            args,
+            ndrange.sizes,
+            ndrange.local,
+            ndrange.offset,
+            self.session.timeout,
+        )
+        self.running = ""
+        return nanoseconds / 1e9
+
     def copy(
         self, dst: int, dst_at: int, src: int, src_at: int, nbytes: int, label: Label | None = None
     ) -> int:
@@ -78,6 +98,8 @@ class Queue:
 
     def begin(self, after: Sequence[Work]) -> None:
         """Orders what is queued next behind `after`; blocking work also follows every stream."""
+        if open_recordings and threading.get_ident() in open_recordings:
+            raise ArgumentError("A recording holds only launches. Do this outside its block.")
         if self.blocking:
             if self.session.busy:
                 self.session.drain()
@@ -141,11 +163,12 @@ class Queue:
         self._collect(event, None)
 
     def kernels_in_flight(self) -> Iterable[str]:
-        return (name for _, _, name, _, _ in self.pending if name)
+        return filter(None, [*(name for _, _, name, _, _ in self.pending), self.running])
 
     def abandon(self, error: Error) -> None:
         """Fails all that is in flight, and delivers none of it."""
         self._labels.clear()
+        self.running = ""
         if self.pending and not self.blocking:
             self.error = error
         while self.pending:

@@ -69,8 +69,9 @@ class Run(Work):
 
     __slots__ = ("_device", "_name", "_range", "output")
 
-    def __init__(self, name: str, ndrange: NDRange, device: str) -> None:
-        Work.__init__(self)
+    def __init__(self, name: str, ndrange: NDRange | str, device: str) -> None:
+        self._queue = self._error = None  # as Work.__init__, without the cost of a call
+        self._event, self._seconds = 0, 0.0
         self._name = name
         self._range = ndrange
         self._device = device

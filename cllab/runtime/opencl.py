@@ -26,8 +26,10 @@ from cllab.runtime.protocol import (
     ImageSpec,
     KernelArg,
     LocalBytes,
+    Step,
     Times,
 )
+from cllab.runtime.replay import Interval, enqueue_replay
 from cllab.runtime.segment import Segment
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
@@ -161,6 +163,32 @@ class OpenCLRuntime:
     ) -> None:
         self._enqueue(queue, event, self._launch, kernel, args, sizes, local, offset)
 
+    def run(
+        self,
+        queue: int,
+        kernel: int,
+        args: Sequence[KernelArg],
+        sizes: Sizes,
+        local: Sizes | None,
+        offset: Sizes | None,
+        timeout: float | None = None,
+    ) -> int:
+        if not self._refusal:
+            try:
+                event = self._launch(self._objects[queue].queue, kernel, args, sizes, local, offset)
+            except cl.Error as error:
+                self._refusal = error_name(error)
+        if self._refusal:
+            raise self._take_refusal()
+        try:
+            event.wait()
+            return int(event.get_profiling_info(_END) - event.get_profiling_info(_START))
+        except cl.Error as error:
+            raise _fault(error) from None
+
+    def replay(self, queue: int, event: int, steps: Sequence[Step], times: int) -> None:
+        self._enqueue(queue, event, self._replay, steps, times)
+
     def copy(
         self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int
     ) -> None:
@@ -221,7 +249,7 @@ class OpenCLRuntime:
                     stamps[number] = (queued, submitted, start, end)
             return durations, stamps
         except cl.Error as error:
-            raise DriverFault(f"the driver reported {error_name(error)}") from None
+            raise _fault(error) from None
 
     def finish(self, timeout: float | None = None) -> None:
         self.flush()
@@ -229,7 +257,7 @@ class OpenCLRuntime:
             for state in self._queues():
                 state.queue.finish()
         except cl.Error as error:
-            raise DriverFault(f"the driver reported {error_name(error)}") from None
+            raise _fault(error) from None
 
     def clock_offset(self) -> int:
         # A command's "queued" stamp is taken inside the call that queues it.
@@ -301,6 +329,16 @@ class OpenCLRuntime:
             state.args = args
         return cl.enqueue_nd_range_kernel(queue, state.kernel, sizes, local, offset)
 
+    def _replay(self, queue: cl.CommandQueue, steps: Sequence[Step], times: int) -> Interval:
+        ready = []
+        for step in steps:  # each gets a kernel of its own, so that arguments are set only once
+            shared = self._objects[step.kernel].kernel
+            kernel = cl.Kernel(shared.program, shared.function_name)
+            for index, arg in enumerate(step.args):
+                kernel.set_arg(index, self._driver_arg(arg))
+            ready.append((kernel, step.sizes, step.local, step.offset))
+        return enqueue_replay(queue, ready, times)
+
     def _driver_arg(self, arg: KernelArg) -> Any:
         if isinstance(arg, int):
             return self._objects[arg]
@@ -335,7 +373,8 @@ class OpenCLRuntime:
             next((event for n, event in reversed(self._objects[other].events) if n == number), None)
             for other, number in after
         ]
-        return cl.enqueue_barrier(queue, wait_for=[event for event in events if event is not None])
+        waits = [each.last if isinstance(each, Interval) else each for each in events if each]
+        return cl.enqueue_barrier(queue, wait_for=waits)
 
     def _queues(self) -> list[_Queue]:
         return [state for state in list(self._objects.values()) if isinstance(state, _Queue)]
@@ -347,6 +386,10 @@ class OpenCLRuntime:
             state.events.clear()
         reason, self._refusal = self._refusal, ""
         return DriverRefusal(reason)
+
+
+def _fault(error: cl.Error) -> DriverFault:
+    return DriverFault(f"the driver reported {error_name(error)}")
 
 
 @contextmanager

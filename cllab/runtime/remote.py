@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from cllab.model.device import DeviceInfo
 from cllab.runtime.protocol import Times
@@ -24,6 +25,7 @@ class RemoteRuntime:
         self.sampler = partial(worker.post, "sampler")
         self.view = partial(worker.post, "view")
         self.launch = partial(worker.post, "launch")
+        self.replay = partial(worker.post, "replay")
         self.copy = partial(worker.post, "copy")
         self.copy_pixels = partial(worker.post, "copy_pixels")
         self.fill = partial(worker.post, "fill")
@@ -52,6 +54,10 @@ class RemoteRuntime:
 
     def flush(self, timeout: float | None = None) -> None:
         self.worker.send(timeout)
+
+    def run(self, *args: Any) -> int:
+        nanoseconds: int = self.worker.call("run", *args[:-1], timeout=args[-1])
+        return nanoseconds
 
     def wait(
         self,

@@ -10,9 +10,11 @@ import select
 import signal
 import socket
 import struct
+import time
 from typing import Any
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
+_SPIN_SECONDS = float(os.environ.get("SPIN", 200e-6))
 
 
 def frame(message: object) -> bytes:
@@ -32,6 +34,14 @@ def take_frame(received: bytearray) -> Any:
     return message
 
 
+def spin(poller: "select.poll") -> list[tuple[int, int]]:
+    """Polls for a moment without sleeping: waking a process costs more than a small launch."""
+    until = time.perf_counter() + _SPIN_SECONDS
+    while not (ready := poller.poll(0)) and time.perf_counter() < until:
+        os.sched_yield()
+    return ready
+
+
 def main(factory: str, calls: str, descriptors: str, lifeline: str) -> None:
     """A message is (serial, calls).
 
@@ -45,7 +55,12 @@ def main(factory: str, calls: str, descriptors: str, lifeline: str) -> None:
         inherited.set_inheritable(False)  # a driver may start a linker
     host = pkgutil.resolve_name(factory)(side_channel)
     received = bytearray()
-    while data := channel.recv(1 << 16):
+    poller = select.poll()
+    poller.register(channel, select.POLLIN)
+    while True:
+        spin(poller)
+        if not (data := channel.recv(1 << 16)):
+            break
         received += data
         while message := take_frame(received):
             serial, batch = message

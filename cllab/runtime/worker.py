@@ -16,7 +16,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from cllab.runtime.protocol import MAX_OUTPUT_BYTES, DriverFault, Unresponsive
-from cllab.runtime.serve import frame, take_frame
+from cllab.runtime.serve import frame, spin, take_frame
 
 MAX_STDERR_BYTES = 16 << 20
 _BATCH_CALLS = 128
@@ -68,6 +68,7 @@ class Worker:
             self._process.stdout.fileno(): (self.stdout, MAX_OUTPUT_BYTES + 1),
             self._process.stderr.fileno(): (self.stderr, MAX_STDERR_BYTES),
         }
+        self._readable = [(self._channel.fileno(), select.POLLIN)]
         self._poller = select.poll()
         for descriptor in (self._channel.fileno(), *self._pipes):
             os.set_blocking(descriptor, False)
@@ -217,6 +218,8 @@ class Worker:
 
     def _await_channel(self, deadline: float | None) -> None:
         """Keeps the pipes empty meanwhile, since a full one would stall the worker."""
+        if spin(self._poller) == self._readable:
+            return
         while True:
             # A signal that lands on another thread does not end the poll, so look up now and then.
             seconds = 0.1 if deadline is None else min(0.1, max(0, deadline - time.monotonic()))

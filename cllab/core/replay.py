@@ -1,0 +1,96 @@
+"""Launches recorded once and replayed many times, such as a simulation's time step."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from cllab.core.launch import Call, Launch
+from cllab.core.queue import await_elsewhere, open_recordings
+from cllab.core.recording import Label
+from cllab.core.stream import After, Stream, checked_after, checked_stream, queue_for
+from cllab.core.work import Lease, Run
+from cllab.model.errors import ArgumentError
+from cllab.runtime.protocol import Step
+
+
+class Recording:
+    """What `cllab.record` returns. It keeps its launches' arguments alive."""
+
+    def __init__(self) -> None:
+        self._launches: list[tuple[Launch, Sequence[object], Mapping[str, object]]] = []
+
+    def __enter__(self) -> Self:
+        if threading.get_ident() in open_recordings:
+            raise ArgumentError("Recordings do not nest. End one before the next begins.")
+        open_recordings[threading.get_ident()] = self._add
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        del open_recordings[threading.get_ident()]
+        if failure:
+            self._launches.clear()  # half a time step must not be replayed
+
+    def replay(self, times: int = 1, *, stream: Stream | None = None, after: After = ()) -> Run:
+        """Runs the launches in order, `times` times over. A timeout applies to the whole."""
+        if isinstance(times, bool) or not hasattr(times, "__index__") or times < 0:
+            raise ArgumentError(f"replay takes a whole number of times, from 0, not {times!r}.")
+        if not self._launches:
+            raise ArgumentError("Nothing was recorded. Launch inside `with cllab.record():`.")
+        # Bound afresh, so that an edited kernel, a freed array or a crash is noticed.
+        calls = [launch._prepare(args, by_name) for launch, args, by_name in self._launches]
+        session, works, name = calls[0].built.session, checked_after(after), self._names()
+        if any(call.built.session is not session for call in calls):
+            raise ArgumentError("A recording is for one device. Make one for each.")
+        queue = queue_for(session, checked_stream(stream), "The recording")
+        run = Run(name, f"{times * len(calls)} launches", session.info.name)
+        await_elsewhere(queue, works)
+        with session:
+            steps = [_step(call) for call in calls if call.ndrange.count]
+            queue.begin(works)
+            event = queue.next_event(Label(f"{name} × {times}", "kernel"))
+            session.runtime.replay(queue.handle, event, steps, int(times))
+            queue.submit(run, (), event, name)
+        return run
+
+    def __repr__(self) -> str:
+        count = len(self._launches)
+        return f"<Recording of {count} launch{'' if count == 1 else 'es'}: {self._names()}>"
+
+    def _add(self, launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Run:
+        call = launch._prepare(args, by_name)
+        with call.built.session as session:
+            _step(call)
+        self._launches.append((launch, args, by_name))
+        name = call.built.signature.name
+        run = Run(name, call.ndrange, session.info.name)
+        run._error = ArgumentError(f"{name} was recorded, not run. Use the recording's .replay().")
+        return run
+
+    def _names(self) -> str:
+        return ", ".join(dict.fromkeys(launch._kernel.name for launch, _, _ in self._launches))
+
+
+def record() -> Recording:
+    """Inside `with cllab.record() as step:`, launches are checked and kept instead of run.
+
+    `step.replay(1000)` then runs them with no Python in between.
+    """
+    return Recording()
+
+
+def _step(call: Call) -> Step:
+    built, ndrange = call.built, call.ndrange
+    if built.signature.prints:
+        raise ArgumentError(f"{built.signature.name} may call printf, so it cannot be recorded.")
+    packed = []
+    for argument in call.arguments:
+        leases: list[Lease] = []
+        packed.append(argument.lend(built.session.default, leases))
+        if leases:
+            built.session.default.advance(built.session.default.last_event)
+            raise ArgumentError(
+                f"{argument.slot.where} would be copied for each launch, but a recording holds "
+                "only launches. Pass a whole device array or image, such as "
+                f"cllab.array({argument.slot.name})."
+            )
+    return Step(built.resource.handle, packed, ndrange.sizes, ndrange.local, ndrange.offset)
