@@ -34,11 +34,12 @@ class SpirvRecipe:
         return self
 
     def build(self, backend: Backend) -> Build:
-        check_device(self.module._index, backend.info)
         obstacle = why_not_loadable(self.module._index, backend.info)
+        translated = self.route == "translated" or bool(obstacle)
+        check_device(self.module._index, backend.info, translated=translated)
         if self.route == "native" and obstacle:
             raise SpirvError(f"{obstacle}. Leave out the route, and it is translated to OpenCL C.")
-        if self.route == "translated" or obstacle:
+        if translated:
             return self._translated(backend)
         try:
             return self._native(backend)

@@ -10,6 +10,7 @@ from cllab.spirv.index import Index
 _EVERY_DEVICE = (
     *("Addresses", "Float16Buffer", "Int8", "Int16", "Int64", "Kernel", "Linkage", "Vector16"),
 )
+_TRANSLATION_GIVES = ("cl_khr_fp16", "cl_khr_extended_bit_ops", "cl_khr_expect_assume")
 _SUBGROUPS = ("cl_khr_subgroups", "__opencl_c_subgroups", "cl_intel_subgroups")
 # Any one of these gives the capability.
 _CAPABILITIES: dict[str, tuple[str, ...]] = {
@@ -71,9 +72,9 @@ def why_not_loadable(index: Index, device: DeviceInfo) -> str:
     return ""
 
 
-def check_device(index: Index, device: DeviceInfo) -> None:
-    """Raises SpirvError for what the device lacks, whether it gets SPIR-V or a translation."""
-    missing = list(_missing(index, device))
+def check_device(index: Index, device: DeviceInfo, *, translated: bool = False) -> None:
+    """Raises SpirvError for what the device lacks, and a translation would not make up for."""
+    missing = list(_missing(index, device, _TRANSLATION_GIVES if translated else ()))
     if missing:
         raise SpirvError(
             f"The module needs {' and '.join(missing)}, which {device.name} lacks. "
@@ -81,10 +82,10 @@ def check_device(index: Index, device: DeviceInfo) -> None:
         )
 
 
-def _missing(index: Index, device: DeviceInfo) -> Iterator[str]:
+def _missing(index: Index, device: DeviceInfo, given: tuple[str, ...]) -> Iterator[str]:
     if index.addressing != f"Physical{device.address_bits}":
         yield f"{index.addressing} addressing"
-    features = {"", *device.extensions, *device.c_features}
+    features = {"", *given, *device.extensions, *device.c_features}
     features |= {"images"} if device.images else set()
     features |= {"cl_khr_fp64"} if device.doubles else set()
     if "OpenCL 2." in device.version:  # it has these, but no way to list them
