@@ -16,8 +16,17 @@ _SAME_NAME = """
     fast_distance fast_length fast_normalize clz popcount rotate
 """
 _APPROXIMATE = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
-_EITHER_SIGN = "add_sat sub_sat hadd rhadd clamp max min mad_hi mad_sat mul_hi mad24 mul24"
+_EITHER_SIGN = "add_sat sub_sat hadd rhadd clamp max min mad_hi mul_hi mad24 mul24"
 _IGNORED_SETS = ("NonSemantic.", "OpenCL.DebugInfo.", "DebugInfo", "SPIRV.debug")
+# In these, # stands for the number of lanes.
+_SIGNED_MAD_SAT = """ulong# $(long# a, long# b, long# c) {
+    ulong# low = as_ulong#(a) * as_ulong#(b) + as_ulong#(c);
+    long# high = mul_hi(a, b) + (c >> 63) + (low < as_ulong#(c) ? (long#)1 : (long#)0);
+    return high == as_long#(low) >> 63 ? low : as_ulong#(high >> 63 ^ LONG_MAX);
+}"""
+_UNSIGNED_MAD_SAT = """ulong# $(ulong# a, ulong# b, ulong# c) {
+    return mul_hi(a, b) == 0ul ? add_sat(a * b, c) : (ulong#)ULONG_MAX;
+}"""
 
 # A float cannot stand in for a half in these: its result, rounded, would be another.
 NOT_FOR_HALVES = ("fma", "fract", "modf", "nextafter", "sincos")
@@ -53,6 +62,23 @@ def _absolute_difference(body: Body, instruction: Instruction) -> str:
     name, zero = body.types.name(result), f"({signed_name(result)})0"
     both = f"{body.signed(first)}, {body.signed(second[0]) if second else zero}"
     return f"as_{name}(max({both})) - as_{name}(min({both}))"
+
+
+def _mad_sat(*, signed: bool) -> Rule:
+    """Intel's mad_sat is wrong for some types, so the sum is formed in more bits."""
+
+    def rule(body: Body, instruction: Instruction) -> str:
+        result, sign = body.result(instruction), "u" * (not signed)
+        n, name = lanes(result), body.types.name(result)
+        operands = list(map(body.signed if signed else body.text, instruction.operands))
+        if result.scalar.width == 64:
+            definition = _SIGNED_MAD_SAT if signed else _UNSIGNED_MAD_SAT
+            helper = body.unit.helper(f"mad_sat_{sign}long{n}", definition.replace("#", n))
+            return f"{helper}({', '.join(operands)})"
+        a, b, c = (f"convert_{sign}long{n}({operand})" for operand in operands)
+        return f"as_{name}(convert_{sign}{signed_name(result)}_sat({a} * {b} + {c}))"
+
+    return rule
 
 
 def _load(name: str, *, from_halves: bool) -> Rule:
@@ -101,6 +127,8 @@ FUNCTIONS: dict[str, Rule] = {
             "ctz": "popcount(({type})(~{0} & ({0} - ({type})1)))",  # OpenCL C 1.2 has none
         }
     ),
+    "s_mad_sat": _mad_sat(signed=True),
+    "u_mad_sat": _mad_sat(signed=False),
     "s_abs": _absolute_difference,
     "s_abs_diff": _absolute_difference,
     **{name: formula(f"{name}({{all}})", halves=False) for name in ("fma", "nextafter")},

@@ -1,5 +1,7 @@
 """Barriers, fences, atomics and asynchronous copies."""
 
+from collections.abc import Sequence
+
 from cllab.spirv.reader import Instruction
 from cllab.spirv.translate.context import Body, Rule
 from cllab.spirv.translate.memory import pointer_to
@@ -9,6 +11,14 @@ _DEVICE_SCOPES = (0, 1)  # CrossDevice and Device
 _WORKGROUP_SCOPE = 2
 _ORDERED = 0x1E  # Acquire, Release, AcquireRelease or SequentiallyConsistent
 _LOCAL_MEMORY, _GLOBAL_MEMORY = 0x100, 0x200 | 0x800  # images count as global
+# Atomics that are another with a fixed operand.
+_IMPLIED = {
+    "load": ("add", "0"),
+    "inc": ("add", "1"),
+    "dec": ("sub", "1"),
+    "set": ("xchg", "1"),
+    "clear": ("xchg", "0"),
+}
 _DEVICE_FENCE = """void $(void) {
 #ifdef __NV_CL_C_VERSION
     __asm__ __volatile__("membar.gl;" ::: "memory");  // its mem_fence stops at the work-group
@@ -58,28 +68,35 @@ def _memory_barrier(body: Body, instruction: Instruction) -> None:
     body.write(*_fence(body, scope, _semantics(body, semantics)))
 
 
-def _atomic(function: str, arguments: str = "{0}", *, signed: bool = False) -> Rule:
-    """In `arguments`, `{0}` and `{1}` are the operands after the semantics."""
+def atomic_call(
+    body: Body, function: str, pointer: int, values: Sequence[int], signed: bool
+) -> str:
+    """A relaxed atomic: "add", "min" and so on, or one of the forms in `_IMPLIED`."""
+    function, implied = _IMPLIED.get(function, (function, ""))
+    target, word = body.value(pointer).type.element, _atomic_word(body, pointer, function, signed)
+    arguments = [pointer_to(body, pointer, f"volatile {word}")]
+    arguments += (
+        [f"({word}){implied}"] if implied else [f"as_{word}({body.text(i)})" for i in values]
+    )
+    call = f"{'atom' if target.width == 64 else 'atomic'}_{function}({', '.join(arguments)})"
+    return f"as_{body.types.name(target)}({call})" if target.kind == "Float" else call
 
+
+def _atomic(function: str, *, signed: bool = False) -> Rule:
     def rule(body: Body, instruction: Instruction) -> None:
-        pointer, scope, semantics, *rest = instruction.operands
+        pointer, scope, semantics, *values = instruction.operands
         if function == "cmpxchg":
-            del rest[0]  # the semantics of a failure, which are no stronger
-        target = body.value(pointer).type
-        word = _atomic_word(body, pointer, function, signed)
-        values = arguments.format(*(f"as_{word}({body.text(id_)})" for id_ in rest), word=word)
-        prefix = "atom" if target.element.width == 64 else "atomic"
-        call = f"{prefix}_{function}({pointer_to(body, pointer, f'volatile {word}')}, {values})"
+            _, new, expected = values  # a failure's semantics are no stronger than a success's
+            values = [expected, new]
+        call = atomic_call(body, function, pointer, values, signed)
         # OpenCL C 1.2's atomics are relaxed, so an order takes a fence on each side.
         order = _semantics(body, semantics)
         fence = _fence(body, scope, order) if order & _ORDERED else []
         body.write(*fence)
-        if not instruction.id:
-            body.write(f"{call};")
-        elif target.element.kind == "Float":
-            body.define(instruction, f"as_{body.types.name(target.element)}({call})")
-        else:
+        if instruction.id:
             body.define(instruction, call)
+        else:
+            body.write(f"{call};")
         body.write(*fence)
 
     return rule
@@ -118,13 +135,13 @@ def _wait_events(body: Body, instruction: Instruction) -> str:
 RULES: dict[str, Rule] = {
     "OpControlBarrier": _control_barrier,
     "OpMemoryBarrier": _memory_barrier,
-    "OpAtomicLoad": _atomic("add", "({word})0"),
+    "OpAtomicLoad": _atomic("load"),
     "OpAtomicStore": _atomic("xchg"),
     "OpAtomicExchange": _atomic("xchg"),
-    "OpAtomicCompareExchange": _atomic("cmpxchg", "{1}, {0}"),
-    "OpAtomicCompareExchangeWeak": _atomic("cmpxchg", "{1}, {0}"),
-    "OpAtomicIIncrement": _atomic("add", "({word})1"),
-    "OpAtomicIDecrement": _atomic("sub", "({word})1"),
+    "OpAtomicCompareExchange": _atomic("cmpxchg"),
+    "OpAtomicCompareExchangeWeak": _atomic("cmpxchg"),
+    "OpAtomicIIncrement": _atomic("inc"),
+    "OpAtomicIDecrement": _atomic("dec"),
     "OpAtomicIAdd": _atomic("add"),
     "OpAtomicISub": _atomic("sub"),
     "OpAtomicSMin": _atomic("min", signed=True),
@@ -134,8 +151,8 @@ RULES: dict[str, Rule] = {
     "OpAtomicAnd": _atomic("and"),
     "OpAtomicOr": _atomic("or"),
     "OpAtomicXor": _atomic("xor"),
-    "OpAtomicFlagTestAndSet": _atomic("xchg", "1u"),
-    "OpAtomicFlagClear": _atomic("xchg", "0u"),
+    "OpAtomicFlagTestAndSet": _atomic("set"),
+    "OpAtomicFlagClear": _atomic("clear"),
     "OpGroupAsyncCopy": _async_copy,
     "OpGroupWaitEvents": _wait_events,
 }
