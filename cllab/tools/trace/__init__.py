@@ -1,0 +1,14 @@
+"""Which work-item touches which element: found by running a rewritten kernel on the device."""
+
+from collections.abc import Mapping, Sequence
+
+from cllab.core.launch import Launch
+from cllab.tools.trace.recording import Recorder
+from cllab.tools.trace.result import Trace
+
+__all__ = ["Trace", "trace"]
+
+
+def trace(launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Trace:
+    recorder = Recorder(launch, launch._prepare(args, by_name))
+    return Trace(*recorder.record(), recorder)

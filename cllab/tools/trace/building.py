@@ -1,0 +1,98 @@
+"""A kernel's recording twin, built for the device that the kernel is on."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from cllab.core.backend import Backend
+from cllab.core.build import BuiltKernel, Recipe, compile_request
+from cllab.core.source_build import FlatUnit, SourceRecipe
+from cllab.core.spirv_build import SpirvRecipe
+from cllab.lang.instrument import recorder
+from cllab.lang.instrument.plan import Plan, Remark
+from cllab.lang.options import Options
+from cllab.lang.source import SourceFile, flatten
+from cllab.model.accesses import Line
+from cllab.model.errors import BuildError
+from cllab.model.signature import Param, Signature
+from cllab.runtime.protocol import BuildRequest, Unit
+from cllab.runtime.reader import ReaderFailure, reader
+
+_DROPPED_FLAGS = ("-Werror", "-cl-std=CL1.0", "-cl-std=CL1.1")  # the recorder needs OpenCL C 1.2
+_BUFFERS = tuple(
+    Param(f"cllab_{name}", "pointer", "global", False, None, "void", written=name != "settings")
+    for name in recorder.BUFFERS
+)
+
+_UnitKey = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
+
+
+@dataclass(frozen=True)
+class Twin:
+    """Its signature starts with the recorder's buffers."""
+
+    built: BuiltKernel
+    plan: Plan
+    units: tuple[FlatUnit, ...]
+
+    def line(self, unit: int, number: int) -> Line:
+        return _line(self.units, unit, number)
+
+
+def build_twin(recipe: Recipe, signature: Signature, backend: Backend) -> Twin:
+    info, refused = backend.info, f"{signature.name} cannot be traced"
+    if info.address_bits != 64:
+        raise BuildError(f"{refused} on {info.name}: tracing needs a device with 64-bit pointers.")
+    units, name = _source(recipe, signature.name)
+    keys = tuple(
+        (unit.source.text, unit.options.flags, tuple(backend.macros(unit.options.standard).items()))
+        for unit in units
+    )
+    try:
+        plan = _plan(keys, name)
+    except ReaderFailure as failure:
+        raise BuildError(f"{refused}: {failure}.") from None
+    if isinstance(plan, Remark):
+        where = f" on {_line(units, plan.unit, plan.line)}" if plan.line else ""
+        raise BuildError(f"{refused}{where}: {plan.text}.")
+
+    # A group of 1,024 work-items can have 64 registers each.
+    extra = ("-w", "-cl-nv-maxrregcount=64")[: 1 + ("cl_nv_compiler_options" in info.extensions)]
+    request = BuildRequest(
+        tuple(
+            Unit(text, (*(f for f in unit.options.flags if f not in _DROPPED_FLAGS), *extra))
+            for text, unit in zip(plan.texts, units, strict=True)
+        )
+    )
+    compiled = compile_request(backend.live_session(), request, f"{signature.name}, to trace")
+    drivers = [each for each in compiled.result.kernels if each.name in (name, f"_cl_{name}")]
+    if not drivers:
+        log = "\n".join(compiled.result.logs).strip()
+        said = next((line for line in log.splitlines() if "error" in line), compiled.result.failure)
+        raise BuildError(f"{refused}: {info.name} rejects its rewritten text ({said}).", log=log)
+    with compiled.program.session:
+        extended = replace(signature, params=_BUFFERS + signature.params)
+        return Twin(BuiltKernel(compiled.program, drivers[0], extended), plan, units)
+
+
+def _source(recipe: Recipe, kernel: str) -> tuple[tuple[FlatUnit, ...], str]:
+    """The program as OpenCL C, and the kernel's name there."""
+    if isinstance(recipe, SourceRecipe):
+        return recipe.units, kernel
+    from cllab.spirv.translate import translate  # large, and most sessions never need it
+
+    assert isinstance(recipe, SpirvRecipe)
+    translation = translate(recipe.module)
+    source = flatten([SourceFile("translation", translation.source)], (), {}, {})
+    return (FlatUnit(source, Options(flags=recipe.flags)),), translation.kernel_names[kernel]
+
+
+@lru_cache(maxsize=32)
+def _plan(units: tuple[_UnitKey, ...], kernel: str) -> Plan | Remark:
+    texts = [(text, flags, dict(macros)) for text, flags, macros in units]
+    future = reader.submit("cllab.lang.instrument.program:instrument", texts, kernel)
+    plan: Plan | Remark = future.result()
+    return plan
+
+
+def _line(units: tuple[FlatUnit, ...], unit: int, number: int) -> Line:
+    return Line(*units[unit].source.locate(number))

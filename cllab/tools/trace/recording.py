@@ -1,0 +1,159 @@
+"""Runs a kernel's recording twin on copies of its arguments."""
+
+import contextlib
+import io
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cllab.core.array import Array
+from cllab.core.binding.aliases import share_buffers
+from cllab.core.binding.arguments import Argument, FixedArgument, HostArgument, bind_one
+from cllab.core.binding.markers import Out
+from cllab.core.binding.ranges import RangeRequest
+from cllab.core.build import BuiltKernel
+from cllab.core.launch import Call, Launch
+from cllab.core.region import Region
+from cllab.core.selection import active_backend
+from cllab.lang.instrument import recorder
+from cllab.model.accesses import Column, Record, TracedArray, group_grid
+from cllab.model.errors import LaunchError
+from cllab.model.ndrange import NDRange
+from cllab.runtime.protocol import LocalBytes
+from cllab.tools.copies import copied_arguments
+from cllab.tools.trace.building import Twin, build_twin
+from cllab.tools.trace.decoding import Raw, decode
+
+MAX_ACCESSES = 1 << 22
+MAX_ITEMS = 1 << 21  # that are traced at once
+_SAMPLED_ITEMS = 1 << 16  # of a launch that has more
+_USUAL_GROUP = 256
+
+Results = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    raw: Raw
+    results: Results
+    printed: str
+
+
+class Recorder:
+    """Keeps its own copy of the arguments, so that other work-groups can be traced later."""
+
+    def __init__(self, launch: Launch, call: Call) -> None:
+        self._kernel = launch._kernel
+        self._backend = launch._backend or active_backend()
+        self._recipe = launch._kernel._program._recipe
+        self._signature = call.built.signature
+        self._inputs = copied_arguments(call)
+        self._ndrange = _with_groups(call.ndrange, call.built)
+
+    def record(self, groups: Column | None = None) -> tuple[Record, Results]:
+        """Without `groups`: all, or as many of the first as the record holds."""
+        twin = build_twin(self._recipe, self._signature, self._backend)
+        group_size = math.prod(self._ndrange.local or ())
+        chosen = self._first_groups(group_size) if groups is None else groups
+        if len(chosen) * group_size > MAX_ITEMS:
+            raise LaunchError(
+                f"{self._signature.name}: at most {MAX_ITEMS // group_size:,} of these work-groups "
+                f"can be traced at once, not {len(chosen):,}."
+            )
+        outcome = self._run(twin, chosen)
+        if outcome.raw.full and groups is None and len(chosen) > 1:
+            totals = np.cumsum(outcome.raw.counts.reshape(-1, group_size).sum(1, np.int64))
+            fitting = np.searchsorted(totals, len(outcome.raw.entries), "right")
+            outcome = self._run(twin, chosen[: max(fitting, 1)])
+        print(outcome.printed, end="")
+        return decode(twin, self._ndrange, outcome.raw), outcome.results
+
+    def _first_groups(self, group_size: int) -> Column:
+        if self._ndrange.count <= MAX_ITEMS:
+            return np.arange(math.prod(group_grid(self._ndrange)))
+        return np.arange(max(_SAMPLED_ITEMS // group_size, 1))
+
+    def _run(self, twin: Twin, groups: Column) -> _Outcome:
+        built, plan, ndrange = twin.built, twin.plan, self._ndrange
+        arguments = self._fresh_arguments(built)
+        given = [arguments[each.position] for each in plan.storage if each.position is not None]
+        arrays = [_described(argument) for argument in given]
+
+        info = built.session.info
+        capacity = min(MAX_ACCESSES, info.max_allocation // 2 // recorder.ENTRY.itemsize)
+        sizes = [array.size * array.itemsize for array in arrays]
+        settings = np.concatenate([[capacity, len(groups), *sizes], groups]).astype(np.uint64)
+        items = len(groups) * math.prod(ndrange.local or ())
+        tally = np.zeros(1 + len(plan.texts) + items, np.uint32)
+        misses = np.zeros((len(plan.sites), len(plan.storage) + 1), recorder.MISS)
+        with built.session as session:
+            entries = Array(Region.allocate(session, (capacity,), recorder.ENTRY))
+            room = 2 * recorder.slot_bytes(plan.sites, "global")
+            sink = Array(Region.allocate(session, (room,), np.dtype(np.uint8)))
+        buffers = [settings, tally, entries, misses.view(np.uint8), sink]
+
+        needed = built.driver.local_bytes + sum(
+            size for size, array in zip(sizes, arrays, strict=True) if array.space == "local"
+        )
+        if needed > info.local_memory:
+            raise LaunchError(
+                f"{built.signature.name}: tracing adds a few bytes of local memory, which makes "
+                f"{needed}, and {info.name} has {info.local_memory}. Trace smaller local arrays."
+            )
+        call = Call(built, [*map(bind_one, built.slots, buffers), *arguments], ndrange)
+        with contextlib.redirect_stdout(io.StringIO()):  # it may have to run again
+            run = Launch(self._kernel, RangeRequest())._run(call)
+
+        asked, disputed, counts = tally[0], *np.split(tally[1:], [len(plan.texts)])
+        kept = entries[: min(asked, capacity)].numpy()
+        entries.free()
+        raw = Raw(groups, arrays, kept, bool(asked > capacity), counts, misses, disputed)
+        return _Outcome(raw, _results(arguments), run.output)
+
+    def _fresh_arguments(self, built: BuiltKernel) -> list[Argument]:
+        slots = built.slots[len(recorder.BUFFERS) :]
+
+        def bound(values: list[object]) -> list[Argument]:
+            arguments = list(map(bind_one, slots, values))
+            share_buffers(arguments)
+            return arguments
+
+        # What the kernel leaves unwritten must come back as it was, not as stale memory.
+        inputs = [each.value if isinstance(each, Out) else each for each in self._inputs]
+        return bound(copied_arguments(Call(built, bound(inputs), self._ndrange)))
+
+
+def _with_groups(ndrange: NDRange, built: BuiltKernel) -> NDRange:
+    """Where the driver would choose the work-group, one that is the same on every device."""
+    if ndrange.local:
+        return ndrange
+    info = built.session.info
+    room = min(_USUAL_GROUP, built.driver.max_group_size)
+    local = []
+    for size, widest in zip(ndrange.sizes, info.max_group_shape, strict=False):
+        local.append(next(side for side in range(min(room, widest), 0, -1) if size % side == 0))
+        room //= local[-1]
+    return replace(ndrange, local=tuple(local))
+
+
+def _described(argument: Argument) -> TracedArray:
+    name, param = argument.slot.param.name, argument.slot.param
+    name = name or f"arg{argument.slot.position - len(recorder.BUFFERS)}"
+    if isinstance(argument, FixedArgument) and isinstance(argument.packed, LocalBytes):
+        itemsize = 1 if param.dtype is None else param.dtype.itemsize
+        return TracedArray(name, "local", (argument.packed.nbytes // itemsize,), itemsize)
+    assert isinstance(argument, HostArgument)
+    host: NDArray[Any] = argument.host.array
+    itemsize = host.itemsize if param.dtype is None else param.dtype.itemsize
+    return TracedArray(name, param.space, argument.host.shape, itemsize)
+
+
+def _results(arguments: list[Argument]) -> Results:
+    return {
+        _described(argument).name: argument.value
+        for argument in arguments
+        if isinstance(argument, HostArgument) and argument.slot.param.kind == "pointer"
+    }
