@@ -3,7 +3,7 @@
 import argparse
 import re
 import shlex
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from IPython.core.error import UsageError
 
@@ -17,9 +17,12 @@ _TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "�
 class Flags(argparse.ArgumentParser):
     """`{expression}` and `$name` on the line stand for Python values, each as part of one word."""
 
+    by_magic: ClassVar[dict[str, "Flags"]] = {}  # for completion
+
     def __init__(self, magic: str, description: str) -> None:
         super().__init__(magic, description=description, add_help=False, allow_abbrev=False)
         self._dashed_values: set[str] = set()
+        self.by_magic[magic.lstrip("%")] = self
 
     def add_dashed(self, *names: str, **settings: Any) -> None:
         """A flag whose value may itself begin with a dash."""

@@ -1,7 +1,7 @@
 """Arrays as pixels, one for each element. Unlike a figure, this is quick enough to animate."""
 
 import io
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.colors import to_hex, to_rgb
@@ -48,6 +48,16 @@ def rasterise(plane: Data, limits: Limits, cmap: str | None = None) -> Image.Ima
     return image
 
 
+def sampled(plane: Data, stride: int) -> Data:
+    """Every `stride`-th element, except that a NaN or an infinity stands for its whole block."""
+    small = plane[::stride, ::stride]
+    if stride > 1 and plane.dtype.kind in "fc" and (odd := ~np.isfinite(plane)).any():
+        y, x = np.nonzero(odd if odd.ndim == 2 else odd.any(axis=2))
+        small = small.copy()
+        small[y // stride, x // stride] = plane[y, x]
+    return small
+
+
 def encode(image: Image.Image, kind: Literal["jpeg", "png"]) -> bytes:
     data = io.BytesIO()
     if kind == "jpeg":
@@ -63,7 +73,7 @@ def legend(plane: Data, limits: Limits, cmap: str | None) -> dict[str, object]:
         (np.count_nonzero(test(plane)) if plane.dtype.kind == "f" else 0, name, colour)
         for name, test, colour in ODD_VALUES
     ]
-    stops = [] if plane.ndim == 3 else colour_map(cmap, plane)(np.linspace(0, 1, 17))
+    stops: Any = [] if plane.ndim == 3 else colour_map(cmap, plane)(np.linspace(0, 1, 17))
     return {
         "stops": [to_hex(stop) for stop in stops],
         "ends": [f"{end:.4g}" for end in limits],

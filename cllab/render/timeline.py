@@ -21,7 +21,7 @@ from cllab.render.view import Picture, one_line
 Column = NDArray[Any]
 
 # The fill and the label's colour.
-_COLOURS: dict[SpanKind, tuple[str, str]] = {
+KIND_COLOURS: dict[SpanKind, tuple[str, str]] = {
     "range": ("#CFCFCF", "black"),
     "build": (style.ORANGE, "black"),
     "fill": (style.YELLOW, "black"),
@@ -65,7 +65,7 @@ def timeline(spans: Sequence[Span]) -> Picture:
     kinds = np.array([span.kind for span in spans])
     boxes, owners = _boxes(start, end, tops, kinds, pixel)
     handles: list[Any] = []
-    for kind, (colour, _) in _COLOURS.items():
+    for kind, (colour, _) in KIND_COLOURS.items():
         if kind in kinds:
             _paint(axes, boxes[kinds[owners] == kind], colour, kind, pixel)
             handles.append(Patch(color=colour, label=kind))
@@ -169,7 +169,7 @@ def _name_spans(
             ha="center",
             va="center_baseline",
             fontsize=8,
-            color=_COLOURS[span.kind][1],
+            color=KIND_COLOURS[span.kind][1],
             in_layout=False,
             **style.LITERAL,
         )

@@ -103,33 +103,42 @@ def _around(value: float) -> Slider:
 
 
 def _slider(name: str, slider: Slider) -> Any:
+    """Its start lies on a step, since the browser would silently move it to one."""
     _check(name, slider)
     low, high, value, step = slider.low, slider.high, slider.value, slider.step
     if slider.log:
-        start = math.sqrt(low * high) if value is None else value
+        value = math.sqrt(low * high) if value is None else value
         low, high = math.log10(low), math.log10(high)
+        step = _step_through(math.log10(value) - low, (high - low) / _STEPS)
         return ipywidgets.FloatLogSlider(
-            start,
-            min=low,
-            max=high,
-            step=(high - low) / _STEPS,
-            description=name,
-            readout_format=".3g",
+            value, min=low, max=high, step=step, description=name, readout_format=".3g"
         )
-    if all(isinstance(n, numbers.Integral) for n in (low, high, value, step) if n is not None):
-        step = step or 1
-        start = low + (high - low) // step // 2 * step if value is None else value
-        return ipywidgets.IntSlider(start, min=low, max=high, step=step, description=name)
-    step = step or 10.0 ** math.floor(math.log10((high - low) / _STEPS))
+    whole = all(isinstance(n, numbers.Integral) for n in (low, high, value, step) if n is not None)
+    step = step or (1 if whole else 10.0 ** math.floor(math.log10((high - low) / _STEPS)))
+    if value is None:
+        value = low + round((high - low) / step) // 2 * step
+    if whole:
+        return ipywidgets.IntSlider(value, min=low, max=high, step=step, description=name)
+    if not _is_multiple(value - low, step):
+        step /= 10
     decimals = -int(Decimal(f"{step:.6g}").as_tuple().exponent)
     return ipywidgets.FloatSlider(
-        (low + high) / 2 if value is None else value,
+        value,
         min=low,
         max=high,
-        step=step,
+        step=_step_through(value - low, step),
         description=name,
         readout_format=f".{decimals}f" if 0 <= decimals <= 5 else ".3g",
     )
+
+
+def _is_multiple(distance: float, step: float) -> bool:
+    return abs(math.remainder(distance, step)) < step * 1e-6
+
+
+def _step_through(distance: float, step: float) -> float:
+    """`step`, or the nearest smaller one that divides `distance`."""
+    return step if _is_multiple(distance, step) else distance / math.ceil(distance / step)
 
 
 def _check(name: str, slider: Slider) -> None:
@@ -145,6 +154,8 @@ def _check(name: str, slider: Slider) -> None:
         problem = "a logarithmic range lies above 0, and takes no step"
     elif step is not None and not 0 < step <= high - low:
         problem = f"a step of {step:g} does not fit its range of {low:g} to {high:g}"
+    elif step and value is not None and not _is_multiple(value - low, step):
+        problem = f"steps of {step:g} from {low:g} never reach its start, {value:g}"
     else:
         return
     raise ArgumentError(f"The slider for {name}: {problem}.")

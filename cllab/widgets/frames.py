@@ -53,7 +53,7 @@ class Painter:
         data = np.abs(data) if data.dtype.kind == "c" else data
         limits = self._fixed or self._scale(data)
         stride = -(-max(data.shape[:2]) // _MAX_SIDE)
-        image = raster.rasterise(data[::stride, ::stride], limits, self._cmap)
+        image = raster.rasterise(raster.sampled(data, stride), limits, self._cmap)
         return Frame(image, raster.legend(data, limits, self._cmap))
 
     def _scale(self, data: Data) -> Limits:

@@ -39,8 +39,8 @@ def kernel_controls(
         elif param.name in pitches:
             pass  # a row's length belongs to the data
         elif name not in variables:
-            guess = (1, 100, (10,)) if _is_whole(param) else (0, 1, ())
-            controls[name] = _annotated(param, Annotation(*guess, None, False, ""))
+            guess = Slider(1, 100, 10) if _is_whole(param) else Slider(0, 1)
+            controls[name] = _sliders(param, [guess] * param.lanes)
         elif control := _from_variable(param, variables[name]):
             controls[name] = control
     return controls, inputs
@@ -103,7 +103,7 @@ def _from_variable(param: Param, value: Any) -> Control | None:
 
 
 def _sliders(param: Param, sliders: list[Slider]) -> Control:
-    widgets = []
+    widgets: list[Any] = []
     for name, slider in zip(_lane_names(param), sliders, strict=True):
         given = {key: getattr(slider, key) for key in ("low", "high", "value", "step")}
         typed: dict[str, Any] = {k: _typed(param, v) for k, v in given.items() if v is not None}

@@ -85,3 +85,68 @@ export function showLegend(node, legend) {
     ...marks.map(([label, colour]) => swatch(colour, label)),
   );
 }
+
+// A canvas that is sharp on any screen, and calls `draw(width, height, colours)` once a frame at
+// most: after `redraw`, a change of size, or a change of theme.
+export function surface(className, draw) {
+  const canvas = element("canvas", className);
+  const context = canvas.getContext("2d");
+  let pending = false;
+  function redraw() {
+    if (pending) return;
+    pending = true;
+    requestAnimationFrame(() => {
+      pending = false;
+      const { clientWidth: width, clientHeight: height } = canvas;
+      if (!width || !height) return;
+      canvas.width = Math.round(width * devicePixelRatio);
+      canvas.height = Math.round(height * devicePixelRatio);
+      context.scale(devicePixelRatio, devicePixelRatio);
+      const style = getComputedStyle(canvas);
+      context.font = `11px ${style.fontFamily}`;
+      const colour = (name) => style.getPropertyValue(`--cllab-${name}`);
+      draw(width, height, { ink: style.color, muted: colour("muted"), line: colour("line"), shade: colour("shade") });
+    });
+  }
+  const resizes = new ResizeObserver(redraw);
+  resizes.observe(canvas);
+  const themes = new MutationObserver(() => [0, 500].forEach((ms) => setTimeout(redraw, ms)));
+  themes.observe(document.body, { attributeFilter: ["data-jp-theme-name", "data-vscode-theme-kind"] });
+  return { canvas, context, redraw, release: () => [resizes, themes].forEach((each) => each.disconnect()) };
+}
+
+// The wheel zooms only with Ctrl or after a click, so that scrolling past is not caught.
+export function onWheel(node, zoom) {
+  node.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !node.matches(":focus")) return;
+    event.preventDefault();
+    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+    zoom(2 ** clamp(-pixels / 150, -1, 1), event.offsetX, event.offsetY);
+  }, { passive: false });
+}
+
+// Calls `move({ dx, dy, start, event })`, where `start` is the event that began the drag.
+export function onDrag(node, move) {
+  let start = null;
+  let last = null;
+  node.addEventListener("pointerdown", (event) => {
+    if (event.button) return;
+    start = last = { offsetX: event.offsetX, offsetY: event.offsetY, shiftKey: event.shiftKey };
+    node.setPointerCapture(event.pointerId);
+  });
+  // The notebook would take a shifted click as a selection of cells.
+  node.addEventListener("mousedown", (event) => event.shiftKey && event.stopPropagation());
+  node.addEventListener("pointermove", (event) => {
+    if (!start) return;
+    move({ dx: event.offsetX - last.offsetX, dy: event.offsetY - last.offsetY, start, event });
+    last = { offsetX: event.offsetX, offsetY: event.offsetY };
+  });
+  node.addEventListener("lostpointercapture", () => (start = null));
+}
+
+// `right` is the first column of numbers.
+export function table(headers, rows, right) {
+  const cells = (tag, row) =>
+    element("tr", "", ...row.map((cell, at) => element(tag, at >= right ? "cllab-number" : "", cell)));
+  return element("table", "cllab-table", cells("th", headers), ...rows.map((row) => cells("td", row)));
+}

@@ -1,0 +1,53 @@
+// A profile's spans, as columns. Those of one row lie together, in time order, and never overlap.
+
+export function readSpans({ columns, groups, lanes, colours }, buffers) {
+  // Copied, because a message's buffers need not be aligned.
+  const numbers = ({ buffer, byteOffset, byteLength }) =>
+    new Float64Array(buffer.slice(byteOffset, byteOffset + byteLength));
+  const spans = Object.fromEntries(columns.map((name, at) => [name, numbers(buffers[at])]));
+  let next = 0;
+  const rows = lanes.flatMap((lane, laneIndex) =>
+    lane.rows.map((count) => ({ lane, laneIndex, from: next, to: (next += count) })));
+  const kinds = Object.keys(colours).filter((kind) => groups.some((group) => group.kind === kind));
+  const first = spans.queued.reduce((least, at) => Math.min(least, at), Infinity);
+  const last = spans.end.reduce((most, at) => Math.max(most, at), first + 1e-9);
+  for (const group of groups) group.kindIndex = kinds.indexOf(group.kind);
+  return { ...spans, count: next, groups, lanes, rows, kinds, colours, first, last };
+}
+
+// The first span of the row that ends at `time` or later; `row.to` if there is none.
+export function firstEndingAfter(spans, row, time) {
+  let [low, high] = [row.from, row.to];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (spans.end[middle] < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+// The span of the row that is nearest to `time`, if it lies within `slack`.
+export function spanNear(spans, row, time, slack) {
+  const after = firstEndingAfter(spans, row, time);
+  const distance = (at) =>
+    at < row.from || at >= row.to ? Infinity : Math.max(spans.start[at] - time, time - spans.end[at], 0);
+  const nearest = distance(after - 1) < distance(after) ? after - 1 : after;
+  return distance(nearest) <= slack ? nearest : null;
+}
+
+// For each kind and name, the parts of its spans that lie between the two times. Longest first.
+export function summarise(spans, from, to) {
+  const totals = spans.groups.map((group) => ({ ...group, count: 0, running: 0, waiting: 0, bytes: 0 }));
+  const { queued, start, end, nbytes, group } = spans;
+  for (let at = 0; at < spans.count; at++) {
+    if (end[at] < from || queued[at] > to) continue;
+    const total = totals[group[at]];
+    const running = Math.min(end[at], to) - Math.max(start[at], from);
+    total.waiting += Math.max(Math.min(start[at], to) - Math.max(queued[at], from), 0);
+    if (running < 0) continue;
+    total.count += 1;
+    total.running += running;
+    if (running) total.bytes += (nbytes[at] * running) / (end[at] - start[at]);
+  }
+  return totals.filter((total) => total.count || total.waiting).sort((a, b) => b.running - a.running);
+}

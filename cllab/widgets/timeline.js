@@ -1,0 +1,289 @@
+import { arrowKeys, button, clamp, connect, element, formatSeconds, onDrag, onKeys, onWheel, surface, swatch, table, threeDigits } from "./shared.js";
+import { firstEndingAfter, readSpans, spanNear, summarise } from "./spans.js";
+
+// In pixels.
+const GUTTER = 132;
+const AXIS = 24;
+const LANE_GAP = 10;
+const ROW = 28;
+const TALLEST = 560;
+const SLIVER = 3;
+
+const WAITING = "#8a8a8a";
+const SUMMARY_ROWS = 8;
+
+function render({ model, el }) {
+  let release = null;
+  const disconnect = connect(model, el, {
+    spans(message, buffers) {
+      release ??= showTimeline(el, readSpans(message, buffers));
+    },
+  });
+  return () => {
+    release?.();
+    disconnect();
+  };
+}
+
+function showTimeline(el, spans) {
+  if (!spans.count) {
+    el.append("Nothing was recorded.");
+    return () => {};
+  }
+  const margin = (spans.last - spans.first) / 200;
+  const whole = [spans.first - margin, spans.last + margin];
+  const rowHeight = clamp(TALLEST / spans.rows.length, 3, ROW);
+  const gap = (LANE_GAP * rowHeight) / ROW;
+  const bar = rowHeight * 0.72;
+  spans.rows.forEach((row, at) => (row.top = AXIS + (row.laneIndex + 0.7) * gap + at * rowHeight));
+
+  let [from, to] = whole;
+  let selection = null;
+  let chosen = null; // { row, at }
+  let summarising = null;
+
+  const { canvas, context, redraw, release } = surface("cllab-timeline", draw);
+  canvas.style.height = `${AXIS + spans.lanes.length * gap + spans.rows.length * rowHeight + 1}px`;
+  const tip = element("div", "cllab-tip");
+  const summary = element("div", "cllab-summary");
+  const legend = element("span", "cllab-legend",
+    ...spans.kinds.map((kind) => swatch(spans.colours[kind][0], kind)),
+    swatch(`linear-gradient(transparent 35%, ${WAITING} 35% 65%, transparent 65%)`, "waiting"));
+  const tools = element("span", "cllab-tools",
+    button("−", "Zoom out", () => zoomBy(0.5)), button("+", "Zoom in", () => zoomBy(2)),
+    button("Fit", "Show everything", reset),
+    element("span", "cllab-hint", "Drag to pan, or on the axis to select. Click, then scroll to zoom."));
+  tip.role = "status";
+  tip.hidden = true;
+  el.append(element("div", "cllab-stage", canvas, tip), element("div", "cllab-status", tools, legend), summary);
+
+  const plotWidth = () => canvas.clientWidth - GUTTER;
+  const timeAt = (x) => from + ((x - GUTTER) / plotWidth()) * (to - from);
+  const xOf = (time) => GUTTER + ((time - from) / (to - from)) * plotWidth();
+
+  function look(start, length) {
+    from = clamp(start, whole[0], whole[1] - length);
+    to = from + length;
+    canvas.dataset.seconds = length;
+    changed();
+  }
+
+  function zoomBy(factor, x = GUTTER + plotWidth() / 2) {
+    const anchor = timeAt(Math.max(x, GUTTER));
+    const length = Math.min(Math.max((to - from) / factor, 2e-8), whole[1] - whole[0]);
+    look(anchor - ((anchor - from) / (to - from)) * length, length);
+  }
+
+  function reset() {
+    selection = null;
+    look(whole[0], whole[1] - whole[0]);
+  }
+
+  function changed() {
+    redraw();
+    summarising ??= setTimeout(() => {
+      summarising = null;
+      const [start, end] = selection ?? [Math.max(from, spans.first), Math.min(to, spans.last)];
+      summary.replaceChildren(...summaryOf(spans, start, end, selection ? "Selected" : "In view"));
+    }, 100);
+  }
+
+  function choose(row, at, x) {
+    chosen = at === null ? null : { row, at };
+    tip.hidden = !chosen;
+    redraw();
+    if (!chosen) return;
+    tip.replaceChildren(...detailsOf(spans, row, at));
+    const beside = x + 16 + tip.offsetWidth > canvas.clientWidth ? x - 16 - tip.offsetWidth : x + 16;
+    Object.assign(tip.style, { left: `${Math.max(beside, 0)}px`, top: `${row.top + rowHeight}px` });
+  }
+
+  function hover({ offsetX: x, offsetY: y }) {
+    const row = x >= GUTTER && spans.rows.find(({ top }) => y >= top && y < top + rowHeight);
+    choose(row, row ? spanNear(spans, row, timeAt(x), (SLIVER * (to - from)) / plotWidth()) : null, x);
+  }
+
+  function stepSpan(dx, dy, { shiftKey }) {
+    if (shiftKey) return look(from + (dx * (to - from)) / 5, to - from);
+    const row = spans.rows[chosen ? clamp(spans.rows.indexOf(chosen.row) + dy, 0, spans.rows.length - 1) : 0];
+    const at = row === chosen?.row
+      ? clamp(chosen.at + dx, row.from, row.to - 1)
+      : spanNear(spans, row, chosen ? spans.start[chosen.at] : from, Infinity);
+    if (spans.end[at] < from || spans.start[at] > to) look(spans.start[at] - (to - from) / 2, to - from);
+    choose(row, at, chosenX(at));
+  }
+
+  const chosenX = (at) => clamp(xOf((spans.start[at] + spans.end[at]) / 2), GUTTER, canvas.clientWidth);
+  const zoomAtChosen = (factor) => zoomBy(factor, chosen ? chosenX(chosen.at) : undefined);
+
+  function select(one, other) {
+    selection = [one, other].map((time) => clamp(time, spans.first, spans.last)).sort((a, b) => a - b);
+    changed();
+  }
+
+  function draw(width, height, colours) {
+    context.textBaseline = "middle";
+    drawLanes(width, colours);
+    context.beginPath();
+    context.rect(GUTTER, 0, width - GUTTER, height);
+    context.clip();
+    drawAxis(height, colours);
+    for (const row of spans.rows) {
+      drawWaits(row, width);
+      drawBars(row, width);
+    }
+    if (selection) {
+      const [left, right] = selection.map((time) => clamp(xOf(time), 0, width + 2));
+      Object.assign(context, { fillStyle: "#56b4e940", strokeStyle: colours.ink, lineWidth: 1 });
+      context.fillRect(left, 0, right - left, height);
+      context.strokeRect(left, -2, right - left, height + 4);
+    }
+    if (chosen) {
+      const [queued, left, right] = ["queued", "start", "end"].map((edge) => clamp(xOf(spans[edge][chosen.at]), 0, width + 2));
+      Object.assign(context, { fillStyle: colours.ink, strokeStyle: colours.ink, lineWidth: 1.5 });
+      context.strokeRect(left, chosen.row.top, Math.max(right - left, SLIVER), bar);
+      context.fillRect(queued, chosen.row.top + bar + 2, left - queued, 3);
+    }
+  }
+
+  function drawLanes(width, colours) {
+    for (const row of spans.rows.filter((each, at) => each.lane !== spans.rows[at - 1]?.lane)) {
+      const { stream, device, rows } = row.lane;
+      const [top, height] = [row.top - 0.7 * gap, rows.length * rowHeight + gap];
+      context.fillStyle = colours.line;
+      context.fillRect(0, Math.round(top), width, 1);
+      if (height < 12) continue;
+      const twoLines = device && height >= 30;
+      context.fillStyle = colours.ink;
+      context.fillText(fitted(stream, GUTTER - 14), 4, top + height / 2 - (twoLines ? 6 : 0));
+      context.fillStyle = colours.muted;
+      if (twoLines) context.fillText(fitted(device, GUTTER - 14), 4, top + height / 2 + 8);
+    }
+  }
+
+  function drawAxis(height, colours) {
+    const [unit, scale] = [["s", 1], ["ms", 1e-3], ["µs", 1e-6]].find(([, size]) => to >= 2 * size) ?? ["ns", 1e-9];
+    const least = (((to - from) / scale) * 100) / plotWidth();
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= least);
+    const decimals = clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 12);
+    for (let tick = Math.ceil(from / scale / step); tick * step * scale <= to; tick++) {
+      const x = Math.round(xOf(tick * step * scale));
+      const text = `${(tick * step).toFixed(decimals)} ${unit}`;
+      context.fillStyle = colours.line;
+      context.fillRect(x, 4, 1, height);
+      context.fillStyle = colours.muted;
+      if (x + 4 + context.measureText(text).width < canvas.clientWidth) context.fillText(text, x + 4, AXIS / 2);
+    }
+  }
+
+  // A thin line below the bars, wherever something is queued and has not started.
+  function drawWaits(row, width) {
+    const perSecond = plotWidth() / (to - from);
+    context.fillStyle = WAITING;
+    let covered = width; // going backwards, all to the right of this is settled
+    for (let at = row.to - 1; at >= row.from && spans.start[at] >= from; at--) {
+      const left = Math.max(GUTTER + (spans.queued[at] - from) * perSecond, 0);
+      const right = Math.min(GUTTER + (spans.start[at] - from) * perSecond, covered);
+      if (right - left < 1) continue;
+      context.fillRect(left, row.top + bar + 2, right - left, Math.min(rowHeight / 10, 2));
+      covered = left;
+    }
+  }
+
+  // Spans too short to see share a sliver, which is split between their kinds.
+  function drawBars(row, width) {
+    const perSecond = plotWidth() / (to - from);
+    const slivers = new Uint8Array(Math.ceil(width / SLIVER) + 1);
+    for (let at = firstEndingAfter(spans, row, from); at < row.to && spans.start[at] <= to; at++) {
+      const group = spans.groups[spans.group[at]];
+      const left = Math.max(GUTTER + (spans.start[at] - from) * perSecond, GUTTER);
+      const length = Math.min(GUTTER + (spans.end[at] - from) * perSecond, width) - left;
+      if (length < SLIVER) {
+        slivers[Math.floor(left / SLIVER)] |= 1 << group.kindIndex;
+        continue;
+      }
+      const [fill, ink] = spans.colours[group.kind];
+      context.fillStyle = fill;
+      context.fillRect(left, row.top, length - (length > 2 * SLIVER), bar);
+      if (length < 36 || bar < 12) continue;
+      context.fillStyle = ink;
+      const timed = `${group.name} · ${formatSeconds(spans.end[at] - spans.start[at])}`;
+      const text = context.measureText(timed).width < length - 10 ? timed : fitted(group.name, length - 10);
+      context.fillText(text, left + 5, row.top + bar / 2 + 1);
+    }
+    slivers.forEach((mask, column) => {
+      if (!mask) return;
+      spans.kinds.filter((_, at) => mask & (1 << at)).forEach((kind, level, { length }) => {
+        context.fillStyle = spans.colours[kind][0];
+        context.fillRect(column * SLIVER, row.top + (level * bar) / length, SLIVER, bar / length);
+      });
+    });
+  }
+
+  function fitted(text, room) {
+    const width = context.measureText(text).width;
+    return width <= room ? text : `${text.slice(0, Math.max((text.length * room) / width - 2, 1))}…`;
+  }
+
+  onWheel(canvas, zoomBy);
+  onDrag(canvas, ({ dx, start, event }) => {
+    if (start.shiftKey || start.offsetY < AXIS) select(timeAt(start.offsetX), timeAt(event.offsetX));
+    else look(from - (dx / plotWidth()) * (to - from), to - from);
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    canvas.style.cursor = event.offsetY < AXIS ? "col-resize" : "";
+    if (event.buttons) choose(null, null);
+    else hover(event);
+  });
+  for (const type of ["pointerleave", "blur"]) canvas.addEventListener(type, () => choose(null, null));
+  canvas.addEventListener("dblclick", reset);
+  onKeys(canvas, "The timeline. Arrow keys go from span to span, and with Shift they pan. Plus and minus zoom, Enter adds the span to the selection, and 0 resets.", {
+    ...arrowKeys(stepSpan),
+    "+": () => zoomAtChosen(2), "=": () => zoomAtChosen(2), "-": () => zoomAtChosen(0.5), 0: reset,
+    Enter() {
+      if (!chosen) return;
+      const times = [spans.start[chosen.at], spans.end[chosen.at], ...(selection ?? [])];
+      select(Math.min(...times), Math.max(...times));
+    },
+  });
+  reset();
+  return release;
+}
+
+function formatBytes(count) {
+  const power = clamp(Math.floor(Math.log2(count) / 10), 0, 4);
+  return `${threeDigits(count / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+const formatRate = (bytes, seconds) => (bytes && seconds ? `${threeDigits(bytes / seconds / 1e9)} GB/s` : "");
+
+function detailsOf(spans, { lane }, at) {
+  const { name, kind } = spans.groups[spans.group[at]];
+  const [running, waiting] = [spans.end[at] - spans.start[at], spans.start[at] - spans.queued[at]];
+  return [
+    element("strong", "", name),
+    ...[
+      `${kind} on ${[lane.stream, lane.device].filter(Boolean).join(", ")}`,
+      `ran for ${formatSeconds(running)}, from ${formatSeconds(spans.start[at])}`,
+      waiting > 0 && `waited ${formatSeconds(waiting)} before that`,
+      spans.nbytes[at] && [formatBytes(spans.nbytes[at]), formatRate(spans.nbytes[at], running)].filter(Boolean).join(" at "),
+    ].filter(Boolean).map((line) => element("div", "", line)),
+  ];
+}
+
+function summaryOf(spans, from, to, title) {
+  const totals = summarise(spans, from, to);
+  const rows = totals.slice(0, SUMMARY_ROWS).map(({ kind, name, count, running, waiting, bytes }) => [
+    swatch(spans.colours[kind][0], name), kind, count.toLocaleString("en"), formatSeconds(running),
+    to > from ? `${threeDigits((100 * running) / (to - from))}%` : "",
+    waiting ? formatSeconds(waiting) : "", formatRate(bytes, running),
+  ]);
+  const rest = totals.length - rows.length;
+  return [
+    table([`${title}: ${formatSeconds(to - from)}`, "kind", "count", "running", "of range", "waiting", "rate"], rows, 2),
+    element("div", "cllab-hint", rest ? `and ${rest.toLocaleString("en")} more` : ""),
+  ];
+}
+
+export default { render };

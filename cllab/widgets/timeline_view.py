@@ -1,0 +1,66 @@
+"""`timeline`: a profile to zoom into. The browser gets every span, as columns of numbers."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cllab.core.profile import Profile
+from cllab.model.errors import ArgumentError
+from cllab.model.span import Span
+from cllab.render.lanes import lanes
+from cllab.render.timeline import KIND_COLOURS
+from cllab.render.view import Picture, one_line
+from cllab.widgets.base import Canvas, Message, View
+
+
+class Timeline(View):
+    """What `timeline` returns."""
+
+    def __init__(self, spans: list[Span]) -> None:
+        self._profile = Profile(spans)
+        canvas = Canvas("timeline.js", self._hear)
+        super().__init__(canvas, [canvas])
+
+    def snapshot(self) -> Picture:
+        """The whole timeline."""
+        return self._profile.timeline()
+
+    def _hear(self, message: Message) -> None:
+        spans = self._profile.spans
+        all_lanes = lanes(spans)
+        ordered = [spans[index] for lane in all_lanes for row in lane.rows for index in row]
+        groups: dict[tuple[str, str], int] = {}
+        members = [groups.setdefault((span.kind, span.name), len(groups)) for span in ordered]
+        columns = {
+            name: np.array([getattr(span, name) for span in ordered], "<f8")
+            for name in ("queued", "start", "end", "nbytes")
+        }
+        columns["group"] = np.array(members, "<f8")
+        header = {
+            "type": "spans",
+            "columns": list(columns),
+            "groups": [{"kind": kind, "name": one_line(name, 200)} for kind, name in groups],
+            "lanes": [
+                {
+                    "stream": one_line(lane.stream, 200),
+                    "device": one_line(lane.device, 200),
+                    "rows": [len(row) for row in lane.rows],
+                }
+                for lane in all_lanes
+            ],
+            "colours": KIND_COLOURS,
+        }
+        self._canvas.send(header, [column.tobytes() for column in columns.values()])
+
+
+def timeline(profile: Profile | Iterable[Span]) -> Timeline:
+    """Shows a profile, or a list of its spans, with zoom, details and a summary of any range."""
+    if isinstance(profile, Profile):
+        return Timeline(profile.spans)
+    spans = list(profile) if isinstance(profile, Iterable) else [profile]
+    if not all(isinstance(span, Span) for span in spans):
+        raise ArgumentError(
+            f"timeline takes a profile or its spans, not a {type(profile).__name__}. Record one "
+            "with cllab.profile(), or read one with cllab.Profile.load(path)."
+        )
+    return Timeline(spans)

@@ -1,0 +1,121 @@
+"""Makes the pictures in docs/images from a real JupyterLab: python -m docs.screenshots"""
+
+import argparse
+import io
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import expect
+
+import cllab
+from tests.browser.lab import running_lab
+
+JULIA = """
+%%clkernel --live --over 512,288
+kernel void julia(global float3 *img,
+                  float2 c,     // -1..1 = -0.79, 0.15
+                  float zoom,   // 0.5..100 = 1 log
+                  int steps) {  // 10..500 = 300
+    int x = get_global_id(0), y = get_global_id(1), n = 0;
+    float2 z = (float2)(x - 256, y - 144) / (160 * zoom);
+    while (dot(z, z) < 256 && ++n < steps)
+        z = (float2)(z.x * z.x - z.y * z.y, 2 * z.x * z.y) + c;
+    float t = n < steps ? sqrt(fmax(n - log2(log2(length(z))), 0) / steps) : 0;
+    img[y * 512 + x] = 0.5f - 0.5f * cos(t * (float3)(4.4f, 6.2f, 9.6f));
+}
+"""
+HEAT = """
+%%clkernel
+kernel void spread(global const float *old, global float *new) {
+    int x = get_global_id(0), y = get_global_id(1), n = get_global_size(0);
+    float sum = 0;
+    for (int dy = -2; dy <= 2; dy++)
+        for (int dx = -2; dx <= 2; dx++)
+            sum += old[clamp(y + dy, 0, n - 1) * n + clamp(x + dx, 0, n - 1)];
+    new[y * n + x] = sum / 25;
+}
+"""
+
+
+def settled(cell):
+    expect(cell.locator("canvas[data-kind=png]")).to_be_visible()
+
+
+def hero(notebook):
+    cell = notebook.run(JULIA)
+    settled(cell)
+    return cell
+
+
+def viewer(notebook):
+    notebook.run(HEAT)
+    notebook.run("""
+        y, x = np.mgrid[-1:1:96j, -1:2:96j]
+        noise = np.random.default_rng(1).normal(0, 0.25, x.shape)
+        noisy = (np.sin(5 * x + 3 * y * y) * np.cos(4 * y) + noise).astype(np.float32)
+        noisy[20, 76], noisy[70, 60] = np.nan, np.inf
+        smooth = np.empty_like(noisy)
+        spread.over(smooth)(noisy, smooth)
+    """)
+    cell = notebook.run("cllab.widgets.viewer(smooth, before=noisy, limits=(-1.2, 1.2))")
+    cell.locator(".cllab-viewer").hover(position={"x": 330, "y": 230})
+    expect(cell.locator(".cllab-readout")).to_contain_text("→")
+    return cell
+
+
+def timeline(notebook):
+    notebook.run(HEAT)
+    notebook.run("""
+        streams = [cllab.Stream(), cllab.Stream()]
+        hosts = [cllab.pinned((1024, 1024), np.float32) for _ in streams]
+        pairs = [(cllab.zeros((1024, 1024)), cllab.zeros((1024, 1024))) for _ in streams]
+        spread.over(pairs[0][0])(*pairs[0])
+        with cllab.profile() as p, p.range("three rounds"):
+            for _ in range(3):
+                for stream, host, (old, new) in zip(streams, hosts, pairs):
+                    cllab.copy(old, host, stream=stream)
+                    spread.over(old, stream=stream)(old, new)
+                    cllab.copy(host, new, stream=stream)
+            for stream in streams:
+                stream.wait()
+    """)
+    cell = notebook.run("cllab.widgets.timeline(p)")
+    for key in ("ArrowDown", "ArrowDown", *["ArrowRight"] * 4):
+        cell.locator(".cllab-timeline").press(key)
+    expect(cell.locator(".cllab-summary")).to_contain_text("spread")
+    return cell
+
+
+SHOTS = {shot.__name__: shot for shot in (hero, viewer, timeline)}
+
+
+def capture(notebook, cell, path):
+    chrome = ".jp-cell-toolbar, .jp-Collapser { visibility: hidden } * { outline: none !important }"
+    box, prompt = cell.bounding_box(), cell.locator(".jp-InputArea-editor").bounding_box()
+    left = prompt["x"] - 8
+    clip = {**box, "x": left, "width": prompt["width"] + 9}
+    image = Image.open(io.BytesIO(notebook.page.screenshot(clip=clip, style=chrome)))
+    image.convert("RGB").save(path, optimize=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SHOTS))
+    parser.add_argument("--theme", choices=["Light", "Dark"], default="Light")
+    parser.add_argument("--to", type=Path, default=Path(__file__).with_name("images"))
+    options = parser.parse_args()
+    viewport = {"width": 1060, "height": 1500}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_lab(Path(folder), viewport=viewport) as lab,
+    ):
+        notebook = lab.notebook_on(cllab.use())
+        notebook.set_theme(options.theme)
+        for name in options.names or SHOTS:
+            capture(notebook, SHOTS[name](notebook), options.to / f"{name}.png")
+            notebook.clear()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""A real JupyterLab on loopback, with cllab from a freshly built wheel, driven by Chromium."""
+
+import ast
+import itertools
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import contextmanager, suppress
+
+from tests.shells import ROOT, SETUP, choosing, user_environment
+
+PATIENCE = 90  # seconds
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+CHROMIUM_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+SERVER_FLAGS = [
+    *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
+    "--JupyterNotebookApp.expose_app_in_browser=True",
+    "--ServerApp.terminals_enabled=False",
+    "--LanguageServerManager.autodetect=False",
+    "--LabApp.extension_manager=readonly",
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+]
+_KERNEL_READY = """() => {
+    const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+    return kernel?.status === "idle" && !document.querySelector("#jupyterlab-splash");
+}"""
+
+
+class Notebook:
+    """One notebook, open in one page."""
+
+    def __init__(self, page):
+        self.page = page
+        self._ids = (f"cell-{number}" for number in itertools.count())
+
+    def add(self, source):
+        """Appends a cell, makes it the active one, and returns its locator."""
+        name = next(self._ids)
+        self.page.evaluate(
+            """async ([id, source]) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                const at = notebook.widgets.length;
+                notebook.model.sharedModel.insertCell(at, { cell_type: "code", id, source });
+                notebook.widgets[at].node.id = id;
+                notebook.activeCellIndex = at;
+                await notebook.scrollToItem(at, "start");
+            }""",
+            [name, textwrap.dedent(source).strip("\n")],
+        )
+        return self.page.locator(f"#{name}")
+
+    def start(self, source):
+        cell = self.add(source)
+        self.page.evaluate('() => { jupyterapp.commands.execute("notebook:run-cell") }')
+        return cell
+
+    def run(self, source):
+        cell = self.add(source)
+        self.command("notebook:run-cell")
+        return cell
+
+    def value(self, expression):
+        """A Python expression's value, by way of JSON and with no cell."""
+        reply = self.page.evaluate(
+            """async (value) => {
+                const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+                const request = { code: "", silent: true, user_expressions: { value } };
+                return (await kernel.requestExecute(request).done).content.user_expressions.value;
+            }""",
+            f"__import__('json').dumps({expression})",
+        )
+        assert reply["status"] == "ok", reply
+        return json.loads(ast.literal_eval(reply["data"]["text/plain"]))
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }",
+            [name, arguments],
+        )
+
+    def clear(self):
+        self.page.evaluate("""() => {
+            const { model, widgets } = jupyterapp.shell.currentWidget.content;
+            model.sharedModel.deleteCellRange(1, widgets.length);
+        }""")
+
+    def set_theme(self, theme):
+        self.command("apputils:change-theme", theme=f"JupyterLab {theme}")
+        self.page.wait_for_selector(f'body[data-jp-theme-name="JupyterLab {theme}"]')
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+
+class Lab:
+    def __init__(self, folder, url, token, context):
+        self.folder = folder
+        self.context = context
+        self._url, self._token = url, token
+
+    def open(self, name, interface="lab/tree"):
+        """With `interface="notebooks"`, in Notebook 7. A missing notebook is made."""
+        path = self.folder / name
+        if not path.exists():
+            metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+            blank = {"cells": [], "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+            path.write_text(json.dumps(blank))
+        page = self.context.new_page()
+        page.goto(f"{self._url}{interface}/{name}?token={self._token}&reset")
+        page.wait_for_function(_KERNEL_READY)
+        return Notebook(page)
+
+    def notebook_on(self, device):
+        """A new notebook with the magics loaded, and the whole window to itself."""
+        notebook = self.open("lab.ipynb")
+        notebook.page.evaluate("jupyterapp.shell.collapseLeft()")
+        notebook.run(f"{choosing(device)}\n{SETUP}")
+        notebook.clear()
+        return notebook
+
+
+def until(condition):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
+
+
+def _install_wheel(folder):
+    def python(*arguments):
+        subprocess.run([sys.executable, "-m", *map(str, arguments)], cwd=ROOT, check=True)
+
+    python("hatchling", "build", "-t", "wheel", "-d", folder)
+    (wheel,) = folder.glob("*.whl")
+    quiet = ("-qq", "--disable-pip-version-check", "--no-compile")
+    python("pip", "install", *quiet, "--no-index", "--no-deps", "--target", folder / "site", wheel)
+    return folder / "site"
+
+
+def _server_url(runtime, server):
+    assert server.poll() is None, "JupyterLab ended: see server.log"
+    with suppress(FileNotFoundError, json.JSONDecodeError):
+        return json.loads((runtime / f"jpserver-{server.pid}.json").read_text())["url"]
+
+
+@contextmanager
+def running_lab(folder, **context_options):
+    from playwright.sync_api import expect, sync_playwright
+
+    site, work, token = _install_wheel(folder), folder / "work", secrets.token_hex()
+    work.mkdir()
+    environment = user_environment(
+        PYTHONPATH=os.fspath(site),
+        JUPYTER_PATH=os.fspath(site / "share/jupyter"),
+        JUPYTER_TOKEN=token,
+        **{
+            f"JUPYTER_{name}_DIR": os.fspath(folder / name)
+            for name in ("CONFIG", "DATA", "RUNTIME")
+        },
+        IPYTHONDIR=os.fspath(folder / "ipython"),
+    )
+    command = [sys.executable, "-m", "jupyterlab", *SERVER_FLAGS]
+    with open(folder / "server.log", "w") as log:
+        server = subprocess.Popen(command, cwd=work, env=environment, stdout=log, stderr=log)
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_FLAGS)
+            context = browser.new_context(
+                **{"viewport": {"width": 1150, "height": 1300}, **context_options}
+            )
+            context.set_default_timeout(PATIENCE * 1000)
+            expect.set_options(timeout=PATIENCE * 1000)
+            url = until(lambda: _server_url(folder / "RUNTIME", server))
+            yield Lab(work, url, token, context)
+            browser.close()
+    finally:
+        server.terminate()  # it shuts its kernels down first
+        try:
+            server.wait(30)
+        except subprocess.TimeoutExpired:
+            server.kill()
