@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from cllab.core.interop import hand_out, readable
 from cllab.core.region import Region
 from cllab.core.selection import Which, backend_of
 from cllab.core.session import Resource
@@ -47,6 +48,11 @@ class Array:
     @property
     def nbytes(self) -> int:
         return self._region.layout.nbytes
+
+    @property
+    def buffer(self) -> Any:
+        """The same memory as a `pyopencl.Buffer`, for an array made after `cllab.use(queue)`."""
+        return hand_out(self._live())
 
     def numpy(self) -> NDArray:
         """A copy on the host, once the device's streams have finished."""
@@ -152,7 +158,7 @@ def array(
             raise ArgumentError("A device has no masks. Pass x.filled(value).")
         lanes, element = ((), None) if dtype is None else checked_dtype((), dtype)
         try:
-            data = np.asarray(data, element)
+            data = np.asarray(readable(data), element)
         except (TypeError, ValueError, OverflowError) as error:
             raise ArgumentError(f"cllab.array cannot make an array of this: {error}") from None
         if lanes and data.shape[-1:] != lanes:

@@ -22,7 +22,8 @@ class Device:
         self._driver = driver
         self._ordinal = ordinal  # among the driver's devices of the same name
         self._problem = ""  # why it failed its probe
-        self._backends = {
+        # By `isolated`, and one more for each pyopencl context that was adopted.
+        self._backends: dict[object, Backend] = {
             True: self._new_backend(),
             False: Backend(info, self._connect_in_process, isolated=False),
         }

@@ -55,6 +55,11 @@ class Region:
         session.check_size(nbytes, f"An array of shape {shape}")
         memory = session.allocate(max(nbytes, 1))
         session.user_memory[memory.handle] = nbytes
+        return cls.over(memory, shape, dtype)
+
+    @classmethod
+    def over(cls, memory: Resource, shape: Shape, dtype: np.dtype[Any]) -> "Region":
+        nbytes = math.prod(shape) * dtype.itemsize
         space = mmap.mmap(-1, max(nbytes, 1), flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
         layout = np.ndarray(shape, dtype, space)
         return cls(memory, layout, layout.ctypes.data)

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 
 from cllab.core.backend import Backend
 from cllab.core.device import Device, catalogue
+from cllab.core.interop import adopt, is_pyopencl
 from cllab.model.errors import ArgumentError, DeviceError
+from cllab.render.devices import device_table
+from cllab.render.view import Markup
 from cllab.runtime import drivers
 from cllab.runtime.protocol import DriverFault, DriverRefusal, Unresponsive
 from cllab.runtime.remote import RemoteRuntime
@@ -35,19 +38,28 @@ def devices() -> list[Device]:
         return _listed(simulators=True)
 
 
+def listing() -> Markup:
+    """The table of devices, with the active one marked."""
+    return device_table([(d._info, d is active.device, d._problem) for d in devices()])
+
+
 def use(
-    which: Which | None = None, *, isolated: bool = True, timeout: float | None = None
+    which: Which | object = None, *, isolated: bool = True, timeout: float | None = None
 ) -> Device:
     """Sets and returns the active device.
 
     `which` is a device, an index, a kind or part of a name. Without it the active device stays,
     or the best one that works is chosen. `isolated=False` runs the driver in this process, where
     a kernel's crash is Python's too. `timeout` is the seconds that each launch may take.
+    A pyopencl queue or context is adopted, which is always in this process.
     """
-    _check_timeout(timeout, isolated)
+    _check_timeout(timeout, isolated and not is_pyopencl(which))
     with _choosing:
-        device = active.device if which is None and active.device else _choose(which)
-        backend = device._backends[isolated]
+        if is_pyopencl(which):
+            device, backend = adopt(which, devices)
+        else:
+            device = active.device if which is None and active.device else _choose(which)
+            backend = device._backends[isolated]
         backend.session()
         backend.set_timeout(timeout)
         active.device, active.backend = device, backend
@@ -74,7 +86,10 @@ def backend_of(which: Which | None) -> Backend:
     """That device in the active mode, without making it active."""
     if which is None:
         return active_backend()
-    return _choose(which)._backends[active.backend.isolated if active.backend else True]
+    device = _choose(which)
+    if device is active.device:
+        return active_backend()
+    return device._backends[active.backend.isolated if active.backend else True]
 
 
 def _listed(*, simulators: bool) -> list[Device]:
@@ -84,7 +99,7 @@ def _listed(*, simulators: bool) -> list[Device]:
     return catalogue.devices(real + [d for d in found if d.simulated] if simulators else real)
 
 
-def _choose(which: Which | None) -> Device:
+def _choose(which: object) -> Device:
     """The best match that passes the probe. That runs in a worker, since it may abort."""
     with catalogue.browsing():
         candidates = _default_candidates() if which is None else _matches(which)
@@ -116,7 +131,7 @@ def _default_candidates() -> list[Device]:
     return [device for device in _listed(simulators=False) if device.kind != "simulator"]
 
 
-def _matches(which: Which) -> list[Device]:
+def _matches(which: object) -> list[Device]:
     if isinstance(which, Device):
         return [which]
     if isinstance(which, bool) or not isinstance(which, str | numbers.Integral):
@@ -189,5 +204,5 @@ def _check_timeout(timeout: object, isolated: bool) -> None:
     if not isolated:
         raise ArgumentError(
             "A timeout needs a worker, since only ending its process stops a kernel. "
-            "Leave out isolated=False."
+            "Leave out isolated=False, or the pyopencl queue."
         )

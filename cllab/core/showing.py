@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cllab.core.interop import readable
+
 if TYPE_CHECKING:
     from cllab.render.view import Picture
 
@@ -18,7 +20,7 @@ def show(
     """
     from cllab.render.pictures import picture
 
-    drawn = picture(np.asanyarray(x), title=title, cmap=cmap, limits=limits)
+    drawn = picture(np.asanyarray(readable(x)), title=title, cmap=cmap, limits=limits)
     _display_once(drawn)
     return drawn
 

@@ -1,22 +1,38 @@
 """`%load_ext cllab`."""
 
+import os
+
 from IPython.core.interactiveshell import InteractiveShell
 
+from cllab.ipython.completion import complete_magic
 from cllab.ipython.device_magic import DeviceMagics
 from cllab.ipython.kernel_magic import KernelMagics
 from cllab.ipython.profile_magic import ProfileMagics
+from cllab.ipython.pyopencl_magics import PyOpenCLKernelMagics
 from cllab.ipython.spirv_magic import SpirvMagics
 from cllab.ipython.timeit_magic import TimeitMagics
+from cllab.runtime.drivers import environment_with_intel_wheel
 
-_MAGICS = (DeviceMagics, KernelMagics, ProfileMagics, SpirvMagics, TimeitMagics)
+_MAGICS = (
+    DeviceMagics,
+    KernelMagics,
+    ProfileMagics,
+    PyOpenCLKernelMagics,
+    SpirvMagics,
+    TimeitMagics,
+)
 
 
 def register(shell: InteractiveShell) -> None:
     shell.register_magics(*_MAGICS)
+    shell.Completer.custom_matchers.append(complete_magic)
+    os.environ.update(environment_with_intel_wheel())  # for the notebook's own pyopencl
 
 
 def unregister(shell: InteractiveShell) -> None:
     """IPython has no way of its own to remove magics."""
+    matchers = shell.Completer.custom_matchers
+    matchers[:] = [each for each in matchers if each is not complete_magic]
     manager = shell.magics_manager
     assert manager
     for kind in _MAGICS:

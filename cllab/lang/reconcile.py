@@ -18,7 +18,7 @@ def reconcile(
     order = {name: index for index, name in enumerate(reading.signatures)}
 
     def position(kernel: DriverKernel) -> tuple[int, int]:
-        name = _as_written(kernel.name, text)
+        name = as_written(kernel.name, text)
         if name in order:
             return 0, order[name]
         found = re.search(rf"\b{re.escape(name)}\s*\(", text)
@@ -33,14 +33,14 @@ def reconcile(
     return signatures, notices
 
 
-def _as_written(name: str, text: str) -> str:
+def as_written(name: str, text: str) -> str:
     if name.startswith(_POCL_PREFIX) and not re.search(rf"\b{re.escape(name)}\b", text):
         return name.removeprefix(_POCL_PREFIX)
     return name
 
 
 def _signature(kernel: DriverKernel, reading: Reading, text: str) -> tuple[Signature, str]:
-    name = _as_written(kernel.name, text)
+    name = as_written(kernel.name, text)
     told = None if kernel.args is None else [_from_driver(arg, text) for arg in kernel.args]
     read = reading.signatures.get(name)
     cause = reading.problem or "the driver reads it differently"
@@ -74,7 +74,7 @@ def _signature(kernel: DriverKernel, reading: Reading, text: str) -> tuple[Signa
 
 
 def _from_driver(arg: DriverArg, text: str) -> Param:
-    name = _as_written(arg.name, text)
+    name = as_written(arg.name, text)
     type_name = re.sub(r"\b(const|volatile|restrict)\b", "", arg.type_name).strip()
     element = type_name.removesuffix("*").strip()
     dtype, lanes = builtin_type(element)

@@ -46,7 +46,7 @@ def _build(
     programs: list[Any] = []
 
     def logs() -> tuple[str, ...]:
-        return tuple(_log(program, device) for program in programs)
+        return tuple(build_log(program, device) for program in programs)
 
     try:
         for unit in request.units:
@@ -83,7 +83,7 @@ def _link(context: cl.Context, device: cl.Device, programs: list[Any]) -> Any:
         raise
 
 
-def _log(program: Any, device: cl.Device) -> str:
+def build_log(program: Any, device: cl.Device) -> str:
     try:
         return str(program.get_build_info(device, cl.program_build_info.LOG))
     except (cl.Error, UnicodeDecodeError):

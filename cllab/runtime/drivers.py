@@ -42,10 +42,11 @@ class Driver:
 def find_drivers() -> list[Driver]:
     if sys.platform == "darwin":
         return [Driver("")]
+    wheel = _intel_wheel()  # it keeps its place once it has been shown to pyopencl
     libraries = [
-        *_listed_libraries(),
+        *(library for library in _listed_libraries() if library not in wheel),
         *(library for place in _vendor_places() for library in _libraries_in(place)),
-        *_intel_wheel(),
+        *wheel,
         *([] if os.environ.get("OCL_ICD_VENDORS") else _system_oclgrind()),
     ]
     present = [name for name in libraries if not os.path.isabs(name) or os.path.exists(name)]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cllab.core.binding.arguments import Argument, DeviceArgument, HostArgument
 from cllab.core.binding.markers import Out
 from cllab.core.images.arguments import DeviceImageArgument, HostImageArgument
+from cllab.core.images.image import Image
 from cllab.core.launch import Call
 from cllab.core.queue import await_results
 from cllab.model.device import ImageFormat
@@ -36,15 +37,20 @@ def copied_arguments(call: Call) -> list[object]:
     return [copies[a] if a in copies else _unshared_copy(a) for a in call.arguments]
 
 
+def image_pixels(image: Image) -> NDArray[Any]:
+    """A copy on the host, which a kernel takes in the same format as the image."""
+    pixels = image.numpy().view(_NamedPixels)
+    pixels._format = image._format
+    return pixels
+
+
 def _unshared_copy(argument: Argument) -> object:
     if isinstance(argument, HostImageArgument):
         argument.await_earlier_work()
         return argument.pixels.copy() if argument.upload else Out(argument.pixels.copy())
     if isinstance(argument, DeviceImageArgument):
-        image: Any = argument.value
-        pixels = image.numpy().view(_NamedPixels)
-        pixels._format = image._format
-        return pixels
+        assert isinstance(argument.value, Image)
+        return image_pixels(argument.value)
     return argument.value
 
 

@@ -9,6 +9,7 @@ from cllab.core.binding.markers import Local, Out
 from cllab.core.binding.names import in_order, parameter_name
 from cllab.core.binding.values import packer
 from cllab.core.images.image import Image
+from cllab.core.interop import is_pyopencl
 from cllab.core.queue import Queue, await_results, new_handle
 from cllab.core.recording import Label
 from cllab.core.region import Region, move
@@ -147,7 +148,7 @@ class DeviceArgument(Argument):
                 leases.append(owner._copy)
             return owner._copy.region.memory.handle
         if array._argument is None:
-            whole = session.user_memory[region.memory.handle] == array.nbytes
+            whole = session.user_memory.get(region.memory.handle) == array.nbytes
             view = None if whole else session.view(region.memory, region.offset, array.nbytes)
             array._argument = view or region.memory
         array._accepted[self.slot.key] = array._argument.handle
@@ -181,6 +182,10 @@ def bind(
 
 
 def bind_one(slot: Slot, value: object) -> Argument:
+    if is_pyopencl(given := value.value if isinstance(value, Out) else value):
+        from cllab.core.binding.pyopencl_objects import bind_pyopencl  # it imports pyopencl
+
+        return bind_pyopencl(slot, given)
     if slot.param.space == "local":
         return FixedArgument(slot, value, _local_bytes(slot, value))
     if isinstance(value, Local):

@@ -13,7 +13,7 @@ from cllab.core.array import Array
 from cllab.core.binding.arguments import Argument, HostArgument, Slot
 from cllab.core.binding.misfit import Misfit, describe, variable
 from cllab.core.binding.sources import as_ndarray
-from cllab.core.images import formats, moves
+from cllab.core.images import formats, moves, transfers
 from cllab.core.images.image import Image
 from cllab.core.images.photos import is_photo, photo_pixels
 from cllab.core.images.sampler import Sampler, sampler_handle
@@ -94,14 +94,6 @@ class _DeviceStandIn(_StandIn):
     def __init__(self, queue: Queue, argument: "DeviceImageArgument") -> None:
         super().__init__(queue, argument)
         self._original = original = argument.window
-        # The next launch is likely to want the same channel type. Other streams could still be
-        # using the old memory, unless this queue is the blocking one.
-        self._stays = (
-            queue.blocking
-            and not argument.snapshot
-            and original.is_whole
-            and original.surface.spec.type_name == argument.spec.type_name
-        )
         if argument.channels == 3 and not original.fills_box:
             moves.upload(queue, self.window, np.zeros((), argument.dtype), self._slot.name)
         moves.between(queue, self.window, original, self._slot.name)
@@ -109,12 +101,6 @@ class _DeviceStandIn(_StandIn):
     def fetch(self) -> None:
         if self._slot.written:
             moves.between(self._queue, self._original, self.window, self._slot.name)
-
-    def recycle(self) -> None:
-        if self._stays:
-            self._original.surface.take_over(self.window.surface)
-        else:
-            super().recycle()
 
 
 class _ImageArgument(Argument):
@@ -172,6 +158,17 @@ class DeviceImageArgument(_ImageArgument):
         self.array_shape = window.shape
         self.changes_in_place = slot.written
         self.snapshot = False  # another parameter writes it
+
+    def await_earlier_work(self) -> None:
+        """Changes its channel type for good, as the next launch will likely want the same."""
+        window, session = self.window, self.slot.session
+        spec = window.surface.spec
+        if spec != self.spec and spec.type_name == self.spec.type_name and window.is_whole:
+            with session:
+                if not session.busy:  # or streams may be using the old memory
+                    twin = Surface(session, self.spec, self.dtype, self.channels)
+                    transfers.write(session.default, replace(window, surface=twin), window)
+                    window.surface.take_over(twin)
 
     def lend(self, queue: Queue, leases: list[Lease]) -> KernelArg:
         surface = self.window.surface

@@ -52,6 +52,8 @@ _ORDERS = {
     3: ("RGB",),
     4: ("RGBA", "BGRA", "ARGB", "ABGR", "sRGBA", "sBGRA"),
 }
+_DTYPES = {name: dtype for name, (dtype, _) in _CHANNEL_TYPES.items()} | _PACKED_TYPES
+_CHANNELS = {order: count for count, orders in _ORDERS.items() for order in orders}
 _WIDER = {"u": np.uint32, "i": np.int32, "b": np.uint8}
 
 
@@ -111,26 +113,26 @@ def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: s
 
 def checked_format(given: object, dtype: DType, channels: int) -> ImageFormat:
     """A format that the user named."""
-    orders = {order.upper(): (order, count) for count, names in _ORDERS.items() for order in names}
-    is_pair = isinstance(given, tuple | list) and len(given) == 2
-    order, channel_type = (
-        [str(part).upper().removeprefix("CL_") for part in given] if is_pair else ("", "")  # type: ignore[attr-defined]
-    )
-    held = {name: entry[0] for name, entry in _CHANNEL_TYPES.items()} | _PACKED_TYPES
-    if order not in orders or channel_type not in held:
+    parts = given if isinstance(given, tuple | list) and len(given) == 2 else ("", "")
+    spelt, channel_type = (str(part).upper().removeprefix("CL_") for part in parts)
+    order = next((each for each in _CHANNELS if each.upper() == spelt), None)
+    if order is None or channel_type not in _DTYPES:
         raise Misfit(
             f"format is {given!r}. Pass a channel order and a channel type, such as "
             '("BGRA", "UNORM_INT8"); %cldevices --info lists them.'
         )
-    order, count = orders[order]
-    count = 1 if channel_type in _PACKED_TYPES else count
-    if (held[channel_type], count) != (dtype.name, channels):
+    held, count = _DTYPES[channel_type], 1 if channel_type in _PACKED_TYPES else _CHANNELS[order]
+    if (held, count) != (dtype.name, channels):
         raise Misfit(
-            f"a pixel of {(order, channel_type)} is {count} × {held[channel_type]}, and one of the "
+            f"a pixel of {(order, channel_type)} is {count} × {held}, and one of the "
             f"array is {channels} × {describe_dtype(dtype)}. Convert the array, or leave format= "
             "out."
         )
     return order, channel_type
+
+
+def dtype_of(channel_type: str) -> DType:
+    return np.dtype(_DTYPES[channel_type])
 
 
 def kind_of(channel_type: str) -> PixelKind:
@@ -177,8 +179,7 @@ def checked_spec(
 def _unsupported(
     device: str, type_name: str, wanted: ImageFormat, access: Access, listed: Iterable[ImageFormat]
 ) -> str:
-    counts = {order: count for count, names in _ORDERS.items() for order in names}
-    usable = [each for each in listed if each[0] in counts and each[1] in _CHANNEL_TYPES]
+    usable = [each for each in listed if each[0] in _CHANNELS and each[1] in _CHANNEL_TYPES]
     if not usable:
         fix = "one read_only and one write_only image" if access == "read_write" else "a pointer"
         return f"{device} has no {access} {type_name}. Use {fix}."
@@ -187,15 +188,15 @@ def _unsupported(
         order, channel_type = candidate
         return (
             kind_of(channel_type) != kind_of(wanted[1]),
-            counts[order] < counts[wanted[0]],
+            _CHANNELS[order] < _CHANNELS[wanted[0]],
             channel_type != wanted[1],
-            counts[order],
-            _ORDERS[counts[order]].index(order),
-            -np.dtype(_CHANNEL_TYPES[channel_type][0]).itemsize,
+            _CHANNELS[order],
+            _ORDERS[_CHANNELS[order]].index(order),
+            -dtype_of(channel_type).itemsize,
         )
 
     nearest = min(usable, key=distance)
     return (
         f"{device} has no {access} {type_name} of format {wanted}. The nearest that it has is "
-        f"{nearest}: {counts[nearest[0]]} × {_CHANNEL_TYPES[nearest[1]][0]} a pixel."
+        f"{nearest}: {_CHANNELS[nearest[0]]} × {_DTYPES[nearest[1]]} a pixel."
     )

@@ -12,6 +12,7 @@ from cllab.core.binding.misfit import Misfit
 from cllab.core.images import formats, transfers
 from cllab.core.images.photos import is_photo, photo_pixels
 from cllab.core.images.window import NDArray, Surface, Window
+from cllab.core.interop import readable
 from cllab.core.selection import Which, backend_of
 from cllab.core.shapes import Shape, ShapeLike, checked_dtype, checked_shape
 from cllab.core.stream import After, Stream, checked_after, checked_stream, queue_for
@@ -205,7 +206,7 @@ def _host_pixels(data: Any, where: str) -> NDArray:
     try:
         if np.ma.is_masked(data):
             raise Misfit("a device has no masks. Pass x.filled(value).")
-        return photo_pixels(data) if is_photo(data) else np.asarray(data)
+        return photo_pixels(data) if is_photo(data) else np.asarray(readable(data))
     except Misfit as misfit:
         raise ArgumentError(f"{where}: {misfit}") from None
     except (TypeError, ValueError) as error:

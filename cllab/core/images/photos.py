@@ -19,7 +19,7 @@ def is_photo(value: object) -> bool:
 
 
 def photo_pixels(photo: Any) -> np.ndarray[Any, Any]:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     is_path = isinstance(photo, str | os.PathLike)
     try:
@@ -29,7 +29,7 @@ def photo_pixels(photo: Any) -> np.ndarray[Any, Any]:
             return _pixels(opened)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         name = repr(os.fspath(photo)) if is_path else "the PIL image"
-        if isinstance(error, Image.UnidentifiedImageError):
+        if isinstance(error, UnidentifiedImageError):
             raise Misfit(f"{name} is not a picture that Pillow reads. Save it as PNG.") from None
         reason = getattr(error, "strerror", None) or error
         raise Misfit(f"{name} cannot be read ({reason}). Check the path and the file.") from None

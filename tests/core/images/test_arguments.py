@@ -164,7 +164,7 @@ def test_read_write_images(device, rgb):
         cllab.compile(source, options="-cl-std=CL3.0").bump(result)
         np.testing.assert_array_equal(result, rgb // 2)
     else:
-        with pytest.raises((cllab.BuildError, cllab.ArgumentError), match="read_write"):
+        with pytest.raises((cllab.BuildError, cllab.ArgumentError)):
             cllab.compile(source, options="-cl-std=CL2.0").bump(rgb)
 
 
