@@ -35,6 +35,7 @@ from cllab.model.errors import (
 from cllab.model.signature import Param
 from cllab.model.span import Span
 from cllab.tools.bench import Comparison, Timing, compare
+from cllab.tools.roofline import Roofline, roofline
 from cllab.tools.tune import Sweep, tune
 
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "Param",
     "Profile",
     "Program",
+    "Roofline",
     "Run",
     "Span",
     "SpirvError",
@@ -77,6 +79,7 @@ __all__ = [
     "pinned",
     "profile",
     "record",
+    "roofline",
     "sampler",
     "show",
     "tune",

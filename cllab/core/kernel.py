@@ -12,6 +12,7 @@ from cllab.core.selection import active_backend
 from cllab.core.stream import After, Stream, checked_after, checked_stream
 from cllab.core.work import Run
 from cllab.model.errors import BuildError
+from cllab.model.resources import Resources
 from cllab.model.signature import Param, Signature
 
 if TYPE_CHECKING:
@@ -42,6 +43,13 @@ class Kernel:
     def params(self) -> tuple[Param, ...]:
         """As they are on the active device."""
         return self._built(active_backend()).signature.params
+
+    @property
+    def resources(self) -> Resources:
+        """Its memory, registers and vectorisation on the active device, as the driver tells."""
+        from cllab.tools.resources import resources
+
+        return resources(self)
 
     def over(
         self,

@@ -2,14 +2,17 @@
 
 import statistics
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
 from cllab.core.binding.arguments import Argument, HostArgument
+from cllab.core.images.arguments import HostImageArgument
+from cllab.core.images.moves import between
 from cllab.core.launch import Call
 from cllab.core.queue import Queue
-from cllab.core.session import Resource, Session
+from cllab.core.session import Session
 from cllab.core.work import Lease, Run, Work
 from cllab.runtime.protocol import KernelArg
 
@@ -17,12 +20,6 @@ _ROUND_SECONDS = 0.002
 _MAX_ROUND_LAUNCHES = 64
 _WARM_UP_SECONDS = 0.025
 _TICK = 1e-9  # a coarse clock may say that a launch took no time
-
-
-class _Snapshot(NamedTuple):
-    target: int
-    saved: Resource
-    nbytes: int
 
 
 class Rig:
@@ -35,49 +32,56 @@ class Rig:
         with session:
             self.queue = Queue(session, "timing")
         self._leases: list[Lease] = []
-        self._buffers: dict[Hashable, KernelArg] = {}
-        self._snapshots: dict[int, _Snapshot] = {}
+        self._lent: dict[Hashable, KernelArg] = {}
+        self._restorers: dict[KernelArg, Callable[[], object]] = {}
 
     def mount(self, call: Call, originals: Sequence[object]) -> "Trial":
         """`call` may be on copies of `originals`, which have to outlive the rig."""
         with self.session:
-            queue = self.session.default
-            queue.begin(())
+            self.session.default.begin(())
             packed = [self._lend(argument, originals) for argument in call.arguments]
-            for argument, handle in zip(call.arguments, packed, strict=True):
-                if _needs_restoring(argument) and isinstance(handle, int):
-                    self._save(handle, argument)
-            queue.submit(Work())
+            self.session.default.submit(Work())
         return Trial(self, call, packed)
 
     def restore(self, packed: Sequence[KernelArg]) -> None:
         """Also what only another trial writes, since this one may read it."""
-        for target, saved, nbytes in self._snapshots.values():
-            if target in packed:
-                self.queue.copy(target, 0, saved.handle, 0, nbytes)
+        for handle, restore in self._restorers.items():
+            if handle in packed:
+                restore()
 
     def _lend(self, argument: Argument, originals: Sequence[object]) -> KernelArg:
-        if not isinstance(argument, HostArgument):
-            return argument.lend(self.session.default, self._leases)
         owner = argument.owner
-        param = owner.slot.param
-        key = (id(originals[owner.slot.position]), param.dtype, param.lanes, owner.terms.upload)
-        if key not in self._buffers:
-            self._buffers[key] = argument.lend(self.session.default, self._leases)
-        return self._buffers[key]
+        identity, param = id(originals[owner.slot.position]), owner.slot.param
+        if isinstance(owner, HostArgument):
+            terms = owner.terms
+            handle = self._once(owner, (identity, param.dtype, param.lanes, terms.upload))
+            if terms.written and terms.upload and terms.host.nbytes:
+                self._save_buffer(handle, terms.host.nbytes)
+            return handle
+        if isinstance(owner, HostImageArgument):
+            return self._lend_image(owner, (identity, owner.spec, param.access))
+        return argument.lend(self.session.default, self._leases)
 
-    def _save(self, handle: int, argument: Argument) -> None:
-        assert isinstance(argument, HostArgument)
-        if handle not in self._snapshots:
-            nbytes = argument.host.nbytes
-            self._snapshots[handle] = _Snapshot(handle, self.session.allocate(nbytes), nbytes)
-            self.session.default.copy(self._snapshots[handle].saved.handle, 0, handle, 0, nbytes)
+    def _once(self, argument: Argument, key: Hashable) -> KernelArg:
+        if key not in self._lent:
+            self._lent[key] = argument.lend(self.session.default, self._leases)
+        return self._lent[key]
 
+    def _save_buffer(self, handle: KernelArg, nbytes: int) -> None:
+        assert isinstance(handle, int)
+        if handle not in self._restorers:
+            saved, queue = self.session.allocate(nbytes), self.queue
+            self.session.default.copy(saved.handle, 0, handle, 0, nbytes)
+            self._restorers[handle] = lambda: queue.copy(handle, 0, saved.handle, 0, nbytes)
 
-def _needs_restoring(argument: Argument) -> bool:
-    if not isinstance(argument, HostArgument) or argument.owner is not argument:
-        return False
-    return argument.terms.written and argument.terms.upload and argument.host.nbytes > 0
+    def _lend_image(self, argument: HostImageArgument, key: Hashable) -> KernelArg:
+        handle = self._once(argument, key)
+        if argument.slot.param.access == "read_write" and handle not in self._restorers:
+            argument.lend(self.session.default, self._leases)
+            stand_ins: list[Any] = self._leases[-2:]
+            used, saved = (each.window for each in stand_ins)
+            self._restorers[handle] = partial(between, self.queue, used, saved, argument.slot.name)
+        return handle
 
 
 class Trial:

@@ -11,6 +11,7 @@ import numpy as np
 from cllab.core.binding.arguments import HostArgument
 from cllab.core.binding.markers import Out
 from cllab.core.binding.names import in_order
+from cllab.core.images.arguments import HostImageArgument
 from cllab.core.launch import Call, Launch
 from cllab.core.profile import profile
 from cllab.core.transfer.pinned import find_pinned, pinned
@@ -71,7 +72,8 @@ class Subject:
 
     def transfers(self) -> tuple[float, float]:
         """Rehearses, and returns the seconds that uploads and downloads add to an ordinary call."""
-        moved = {each.slot.name for each in self.call.arguments if isinstance(each, HostArgument)}
+        on_host = HostArgument | HostImageArgument
+        moved = {each.slot.name for each in self.call.arguments if isinstance(each, on_host)}
         deadline = time.perf_counter() + _TRANSFER_SECONDS
         repeats: list[tuple[float, float]] = []
         while len(repeats) < 2 or (

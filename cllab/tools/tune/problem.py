@@ -10,10 +10,12 @@ import numpy as np
 from cllab.core.array import Array
 from cllab.core.binding.markers import Local, Out
 from cllab.core.binding.ranges import RangeRequest
+from cllab.core.images.image import Image
 from cllab.core.queue import await_results
 from cllab.model.device import DeviceInfo
 from cllab.model.errors import ArgumentError
 from cllab.model.sweep import Config
+from cllab.tools.copies import image_pixels
 from cllab.tools.tune.reference import Reference
 from cllab.tools.tune.space import setting
 from cllab.tools.tune.target import Sealed
@@ -90,6 +92,8 @@ def varying_values(values: Values, config: Config) -> Values:
 def on_host(value: Any) -> object:
     if isinstance(value, np.ndarray):
         await_results(value, None)
+    if isinstance(value, Image):
+        return image_pixels(value)
     return value.numpy() if isinstance(value, Array) else value
 
 

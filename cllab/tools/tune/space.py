@@ -35,8 +35,8 @@ def configurations(defines: object, local: object, over: object, where: object) 
         )
 
     kept: list[Config] = []
-    for values in itertools.product(*axes.values()):
-        config = dict(zip(axes, values, strict=True))
+    for combination in itertools.product(*axes.values()):
+        config = dict(zip(axes, combination, strict=True))
         if callable(local):
             config["local"] = _plain(setting("local", local, config))
         if where is None or setting("where", where, config):

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cllab.core.binding.arguments import HostArgument
 from cllab.core.binding.markers import Out
 from cllab.core.binding.names import nearest
 from cllab.core.device import Device
@@ -135,11 +134,12 @@ class Station:
         """Runs it once, from a state in which doing nothing cannot look right."""
         reference = self._problem.reference
         with self._lock.host_work():
-            copies = [copy.value if isinstance(copy, Out) else copy for copy in subject.copies()]
+            given = subject.copies()
+            copies = [copy.value if isinstance(copy, Out) else copy for copy in given]
             outputs = _checked_outputs(subject, copies, list(reference.expected))
-            for argument in subject.call.arguments:
-                if isinstance(argument, HostArgument) and not argument.owner.terms.upload:
-                    np.asarray(copies[argument.slot.position]).reshape(-1).view("u1")[:] = _POISON
+            for argument, copy in zip(subject.call.arguments, copies, strict=True):
+                if isinstance(given[argument.owner.slot.position], Out):
+                    np.asarray(copy).reshape(-1).view(np.uint8)[:] = _POISON
             for name in reference.expected:
                 if not reference.mismatch(name, outputs[name]):
                     outputs[name][...] = 0

@@ -117,9 +117,11 @@ def digest(*parts: object) -> str:
 
 def _feed(hashed: Any, value: object) -> None:
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-        hashed.update(f"array {value.dtype} {value.shape}".encode())
+        image_format = getattr(value, "_format", None)
+        hashed.update(f"array {value.dtype} {value.shape} {image_format}".encode())
         if fields := value.dtype.names:  # by field, since padding holds anything
-            _feed(hashed, [np.asarray(value)[field] for field in fields])
+            record: Any = value
+            _feed(hashed, [record[field] for field in fields])
         else:
             hashed.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
     elif dataclasses.is_dataclass(value):
