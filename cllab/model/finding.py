@@ -1,0 +1,44 @@
+"""One bug that a check found, however many work-items ran into it."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+FindingKind = Literal["out-of-bounds", "race", "uninitialised", "divergence", "other"]
+WorkItem = tuple[int, ...]  # its global id, x first
+
+
+class Place(NamedTuple):
+    """A line as the user wrote it. `file` is empty for the cell."""
+
+    file: str
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}" if self.file else f"line {self.line}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`places` begins with the line to look at first: for a race, the write."""
+
+    kind: FindingKind
+    message: str
+    cure: str
+    places: tuple[Place, ...]
+    count: int  # how often it was seen
+    work_items: tuple[WorkItem, ...] = ()  # up to two examples
+    variable: str = ""  # the parameter or variable concerned, where there is one
+    index: int | None = None  # of an example element, counted flat
+
+    @property
+    def line(self) -> int | None:
+        return self.places[0].line if self.places else None
+
+    @property
+    def lines(self) -> tuple[int, ...]:
+        return tuple(sorted({place.line for place in self.places}))
+
+
+def format_work_item(item: WorkItem) -> str:
+    return str(item[0] if len(item) == 1 else item)

@@ -1,0 +1,38 @@
+"""Bounds findings from the tracer, for where Oclgrind is missing or cannot run a kernel."""
+
+from collections.abc import Iterator
+
+from cllab.core.backend import Backend
+from cllab.core.binding.ranges import RangeRequest
+from cllab.core.kernel import Kernel
+from cllab.core.launch import Call, Launch
+from cllab.model.accesses import OutOfBounds
+from cllab.model.errors import BuildError, LaunchError
+from cllab.model.finding import Finding, Place
+from cllab.tools.check.bounds import Stray, bounds_findings
+from cllab.tools.check.naming import NOWHERE, Memory
+from cllab.tools.copies import copied_arguments
+from cllab.tools.trace import trace
+
+
+def traced_bounds(kernel: Kernel, call: Call, backend: Backend) -> tuple[list[Finding], list[str]]:
+    """The findings, and the bounds that were not checked."""
+    request = RangeRequest(call.ndrange.sizes, call.ndrange.local, call.ndrange.offset)
+    try:
+        traced = trace(Launch(kernel, request, backend=backend), copied_arguments(call), {})
+    except (BuildError, LaunchError) as error:
+        return [], [f"bounds. {error}"]
+    strays = (stray for miss in traced._out_of_bounds for stray in _strays(miss))
+    gaps = [f"some bounds: {remark}" for remark in traced._record.unfollowed]
+    findings = sorted(bounds_findings(strays), key=lambda finding: finding.places)
+    return findings, ["the bounds of private arrays, for the same reason.", *gaps]
+
+
+def _strays(miss: OutOfBounds) -> Iterator[Stray]:
+    memory, indices = NOWHERE, range(0)
+    if array := miss.array:
+        shape = array.shape if array.space == "local" else (array.size,)
+        memory = Memory(array.name, array.itemsize, shape, is_local=array.space == "local")
+        indices = range(miss.index, miss.index + 1)
+    for writes in {"read": [False], "write": [True]}.get(miss.operation, [False, True]):
+        yield Stray(Place(*miss.line), miss.item, memory, writes, indices, times=miss.count)

@@ -1,0 +1,118 @@
+"""Findings of data races. Races that share a line of source count as one bug."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cllab.model.finding import Finding, WorkItem, format_work_item
+from cllab.model.ndrange import NDRange
+from cllab.tools.check.evidence import Evidence, related
+from cllab.tools.check.messages import Actor, Message, Site
+from cllab.tools.check.naming import Memory
+
+HEADLINE = re.compile(r"(Read|Write)-write data race")
+
+_READS = re.compile(r"%\S+ = (load|call .*@_Z\d+(vload|read_image))")
+
+
+class Race(NamedTuple):
+    writer: Actor
+    other: Actor
+    both_write: bool
+    space: str
+    memory: Memory
+    offset: int
+    across_groups: bool
+
+
+def races(messages: Iterable[Message], evidence: Evidence) -> Iterator[Race]:
+    ndrange = evidence.ndrange
+    for message in messages:
+        assert message.address
+        both_write = message.headline.startswith("Write")
+        actors = [Actor(_true_id(item, ndrange), site) for item, site in message.actors]
+        writer, other = sorted(actors, key=lambda a: (_only_reads(a.site), a.item or ()))
+        accesses = [(writer.site, True), (other.site, both_write)]
+        groups = {_group(actor.item, ndrange) for actor in actors if actor.item}
+        memory = evidence.names.memory(message.address, accesses)
+        space, _, offset = message.address
+        yield Race(writer, other, both_write, space, memory, offset, len(groups) > 1)
+
+
+def race_findings(found: Iterable[Race], evidence: Evidence) -> Iterator[Finding]:
+    for group in related(found, _lines):
+        group.sort(key=_order)
+        first = group[0]
+        index = first.memory.index_at(first.offset)
+        places = evidence.places(actor.site for race in group for actor in race[:2])
+        sides = []
+        for actor, does in (
+            (first.writer, f"writes {first.memory.element(index)}"),
+            (first.other, "writes it too" if first.both_write else "reads it"),
+        ):
+            item = evidence.item(actor)
+            who = f"work-item {format_work_item(item)}" if item else "a group's copy"
+            where = "".join(f" ({place})" for place in evidence.places([actor.site]))
+            sides.append(f"{who} {does}{where if len(places) > 1 else ''}")
+        message = f"{sides[0]}, and {sides[1]}, in no fixed order."
+        yield Finding(
+            "race",
+            message[0].upper() + message[1:],
+            _cure(group),
+            places,
+            len(group),
+            tuple(filter(None, map(evidence.item, first[:2]))),
+            first.memory.name,
+            index,
+        )
+
+
+def _only_reads(site: Site | None) -> bool:
+    return bool(site and _READS.match(site.instruction))
+
+
+def _lines(race: Race) -> frozenset[object]:
+    return frozenset((race.space, actor.site.line) for actor in race[:2] if actor.site)
+
+
+def _order(race: Race) -> tuple[object, ...]:
+    lines = [actor.site.line if actor.site else () for actor in race[:2]]
+    items = [actor.item[::-1] if actor.item else () for actor in race[:2]]
+    return race.both_write, lines, race.offset, items
+
+
+def _true_id(item: WorkItem | None, ndrange: NDRange) -> WorkItem | None:
+    """For a race, Oclgrind works an id out from a flat index, and forgets the range's offset."""
+    if not item or not ndrange.offset:
+        return item
+    width, height, _ = (*ndrange.sizes, 1, 1)[:3]
+    start = (*ndrange.offset, 0, 0)[:3]
+    x, y, z = (at - first for at, first in zip(item, start, strict=True))
+    rest, x = divmod(x + (y + z * height) * width, width)
+    z, y = divmod(rest, height)
+    return x + start[0], y + start[1], z + start[2]
+
+
+def _group(item: WorkItem, ndrange: NDRange) -> tuple[int, ...]:
+    axes = zip(item, ndrange.offset or (0, 0, 0), ndrange.local or (), strict=False)
+    return tuple((at - first) // side for at, first, side in axes)
+
+
+def _cure(group: Sequence[Race]) -> str:
+    if any(map(_races_with_itself, group)):
+        return (
+            "Give each work-item an element of its own, or combine their values with an atomic "
+            "function such as atomic_add, or with a reduction."
+        )
+    if any(race.across_groups for race in group):
+        return (
+            "No barrier reaches across work-groups. Read from one array and write to another, or "
+            "split the work into two launches."
+        )
+    return f"Put barrier(CLK_{group[0].space.upper()}_MEM_FENCE) between the two accesses."
+
+
+def _races_with_itself(race: Race) -> bool:
+    """One store, or one +=, that several work-items make to the same element."""
+    writer, other = race.writer.site, race.other.site
+    return bool(writer and other and writer[:2] == other[:2])

@@ -1,0 +1,58 @@
+"""The work-group to simulate with, and how much is too much to simulate."""
+
+import math
+from dataclasses import replace
+
+from cllab.model.errors import LaunchError
+from cllab.model.ndrange import NDRange, Sizes
+from cllab.model.units import format_bytes
+
+MAX_WORK_ITEMS = 1 << 24
+MAX_BYTES = 256 << 20
+MAX_RACE_BYTES = 16 << 20  # the race detector keeps 48 bytes for each byte of an array
+QUICK_WORK_ITEMS = 1 << 16
+
+_USUAL_GROUP = 256
+
+
+def with_group(ndrange: NDRange, most: int) -> NDRange:
+    """Left alone, Oclgrind makes groups of one, in which no barrier matters.
+
+    This takes a large and square group that divides the range, as a GPU's driver would.
+    """
+    if ndrange.local:
+        return ndrange
+    most = min(most, _USUAL_GROUP)
+    groups: list[Sizes] = [()]
+    for size in ndrange.sizes:
+        groups = [
+            (*group, side)
+            for group in groups
+            for side in range(1, most // math.prod(group) + 1)
+            if size % side == 0
+        ]
+    return replace(ndrange, local=max(groups, key=lambda g: (math.prod(g), -max(g), g)))
+
+
+def smaller_launch(kernel: str, ndrange: NDRange, work_items: float) -> str:
+    """The call that checks about so many work-items, in whole groups."""
+    assert ndrange.local
+    local = ndrange.local
+    groups = [size // side for size, side in zip(ndrange.sizes, local, strict=True)]
+    while max(groups) > 1 and math.prod(groups) * math.prod(local) > work_items:
+        groups[groups.index(max(groups))] //= 2
+    sizes = ", ".join(str(count * side) for count, side in zip(groups, local, strict=True))
+    return f"{kernel}.over({sizes}, local={local[0] if len(local) == 1 else local}).check(...)"
+
+
+def refuse_too_large(kernel: str, ndrange: NDRange, nbytes: int) -> None:
+    if ndrange.count > MAX_WORK_ITEMS:
+        excess = f"{MAX_WORK_ITEMS:,} work-items, but this launch has {ndrange.count:,}"
+    elif nbytes > MAX_BYTES:
+        excess = f"{format_bytes(MAX_BYTES)} of arrays, but these take {format_bytes(nbytes)}"
+    else:
+        return
+    raise LaunchError(
+        f"{kernel}: a check simulates up to {excess}. Try "
+        f"{smaller_launch(kernel, ndrange, QUICK_WORK_ITEMS)}, with arrays to match."
+    )

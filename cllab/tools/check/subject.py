@@ -1,0 +1,102 @@
+"""The OpenCL C that is simulated for a kernel, and the way back to the user's lines."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cllab.core.backend import Backend
+from cllab.core.build import Recipe
+from cllab.core.source_build import SourceRecipe
+from cllab.lang.options import standard_of
+from cllab.lang.outline import Outline, UnitLine
+from cllab.model.finding import Place
+from cllab.runtime.protocol import BuildRequest, Unit
+from cllab.runtime.reader import ReaderFailure, reader
+
+TICK = b"\x06"  # printed by each work-item whose local x is 0, as it starts
+UNIT_FILE = re.compile(r"unit(\d+)\.cl")
+
+_TICKER = 'if (!get_local_id(0)) printf("\\6");'
+
+
+@dataclass(frozen=True)
+class Subject:
+    kernel: str  # as the text calls it
+    texts: Sequence[str]
+    standards: Sequence[str]  # those to try, in order
+    outline: Outline
+    locate: Callable[[UnitLine], Place]
+    is_translation: bool = False
+
+    def requests(self) -> Iterator[BuildRequest]:
+        """The user's flags are left out: an optimiser removes the very accesses that are wrong."""
+        texts = [f"{_line(unit, 1)}{self._ticking(unit)}" for unit in range(len(self.texts))]
+        for standard in self.standards:
+            flags = ("-cl-opt-disable", "-w", f"-cl-std={standard}")
+            yield BuildRequest(tuple(Unit(text, flags) for text in texts), only=self.kernel)
+
+    def _ticking(self, unit: int) -> str:
+        """The unit's text, with the ticker in the kernel and every line and column as it was."""
+        text, body = self.texts[unit], self.outline.body
+        if body is None or body[0] != unit:
+            return text
+        head, rest = text.encode()[: body[1] + 1], text.encode()[body[1] + 1 :]
+        if not head.endswith(b"{"):
+            return text  # a macro makes the kernel
+        resume = _line(unit, head.count(b"\n") + 1) + " " * len(head.rpartition(b"\n")[2])
+        return f"{head.decode()}{_TICKER}\n{resume}{rest.decode()}"
+
+
+def subject_of(recipe: Recipe, kernel: str, backend: Backend) -> Subject:
+    """`backend` is where the launch would really run."""
+    if not isinstance(recipe, SourceRecipe):
+        return _translated(recipe, kernel, backend)
+    sources = [unit.source for unit in recipe.units]
+    units = [Unit(unit.source.text, unit.options.flags) for unit in recipe.units]
+    # Oclgrind runs little of 2.0's generic address space, so 1.2 comes first where it is the same.
+    asked = (standard_of(units[0].flags) or "CL1.2").upper()
+    needs_2 = asked >= "CL2.0" and any("__OPENCL_C_VERSION__" in each.text for each in sources)
+    return Subject(
+        kernel,
+        [source.text for source in sources],
+        ["CL2.0"] if needs_2 else ["CL1.2", "CL2.0"],
+        _outline(units, kernel, backend),
+        lambda at: Place(*sources[at[0]].locate(at[1])),
+    )
+
+
+def _translated(recipe: Recipe, kernel: str, backend: Backend) -> Subject:
+    from cllab.core.spirv_build import SpirvRecipe
+    from cllab.spirv.translate import translate
+
+    assert isinstance(recipe, SpirvRecipe)
+    translation, listing = translate(recipe.module), recipe.module._listing
+    lines = translation.source.split("\n")
+
+    def locate(at: UnitLine) -> Place:
+        origin = translation.origins.get(at[1])
+        if origin and listing and (line := listing.starts.get(origin.word)):
+            return Place(listing.file, line, listing.lines[line - 1])
+        if origin and origin.line:
+            return Place("source", origin.line, "")
+        return Place("to_source()", at[1], lines[at[1] - 1])
+
+    name = translation.kernel_names[kernel]
+    outline = _outline([Unit(translation.source)], name, backend)
+    return Subject(name, [translation.source], ["CL1.2"], outline, locate, is_translation=True)
+
+
+def _outline(units: Sequence[Unit], kernel: str, backend: Backend) -> Outline:
+    described = [(code, flags, backend.macros(standard_of(flags))) for code, flags in units]
+    bits = backend.info.address_bits
+    try:
+        outline: Outline = reader.submit(
+            "cllab.lang.outlining:outline", described, kernel, bits
+        ).result()
+    except ReaderFailure:
+        return Outline()
+    return outline
+
+
+def _line(unit: int, line: int) -> str:
+    return f'#line {line} "unit{unit}.cl"\n'

@@ -1,0 +1,25 @@
+import math
+import random
+
+import pytest
+
+from cllab.model.ndrange import NDRange
+from cllab.tools.check.sizing import with_group
+
+
+@pytest.mark.parametrize(
+    ("sizes", "local"),
+    [((8,), (8,)), ((1000,), (250,)), ((512, 512), (16, 16)), ((64, 64, 64), (8, 8, 4))],
+)
+def test_the_chosen_group_is_large_and_square(sizes, local):
+    assert with_group(NDRange(sizes), 1024).local == local
+
+
+def test_the_chosen_group_divides_the_range_and_fits_the_device():
+    rng = random.Random(7)
+    for _ in range(200):
+        sizes = tuple(rng.randint(1, 2000) for _ in range(rng.randint(1, 3)))
+        most = rng.choice([1, 32, 256, 8192])
+        local = with_group(NDRange(sizes), most).local
+        assert math.prod(local) <= most
+        assert not any(size % side for size, side in zip(sizes, local, strict=True))
