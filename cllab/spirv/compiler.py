@@ -15,6 +15,7 @@ from cllab.lang.prelude import PRELUDE
 from cllab.lang.source import Source
 from cllab.model.errors import BuildError, SpirvError
 from cllab.spirv import tools
+from cllab.spirv.conversion_macros import conversion_macros
 from cllab.spirv.restore import restore_signatures
 
 _CLANGS = ("clang", *(f"clang-{major}" for major in range(30, 14, -1)))
@@ -85,6 +86,7 @@ def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProc
     else:
         target = ["-triple", f"spirv{bits}v1.2", "-emit-obj"]
         prelude += resources.files(__package__).joinpath("backend.h").read_text()
+        prelude += conversion_macros()
     # Clang's front end takes no -cl-denorms-are-zero, which only permits and never requires.
     own = [flag for flag in flags if flag not in ("-m32", "-cl-denorms-are-zero")]
     level = "-O0" if "-cl-opt-disable" in flags else "-O2"
