@@ -43,15 +43,15 @@ def _pair(low: str, high: str) -> Rule:
     def rule(body: Body, instruction: Instruction) -> str:
         result, (a, b) = body.result(instruction), instruction.operands
         part = result.members[0]
-        name, is_vector = body.types.name(part), part.kind == "Vector"
+        name = body.types.name(part)
         parts = f"{low}, {high}".format(
             a=body.text(a),
             b=body.text(b),
             wide="(uint)" * (part.kind == "Int" and part.width < 32),
             signed=f"{body.signed(a)}, {body.signed(b)}",
             unsigned=f"as_{name}",
-            flag=f"-as_{name}" if is_vector else f"({name})",
             type=name,
+            top=part.scalar.width - 1,
         )
         return f"({body.types.name(result)}){{{parts}}}"
 
@@ -129,8 +129,8 @@ RULES: dict[str, Rule] = {
         signed=True,
     ),
     "OpDot": _dot,
-    "OpIAddCarry": _pair("{a} + {b}", "{flag}(({type})({a} + {b}) < {a})"),
-    "OpISubBorrow": _pair("{a} - {b}", "{flag}({a} < {b})"),
+    "OpIAddCarry": _pair("{a} + {b}", "({type})(hadd({a}, {b}) >> {top})"),
+    "OpISubBorrow": _pair("{a} - {b}", "min(sub_sat({b}, {a}), ({type})1)"),
     "OpUMulExtended": _pair("{wide}{a} * {b}", "mul_hi({a}, {b})"),
     "OpSMulExtended": _pair("{wide}{a} * {b}", "{unsigned}(mul_hi({signed}))"),
     "OpBitCount": _bit_count,

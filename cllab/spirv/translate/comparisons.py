@@ -3,15 +3,12 @@
 from cllab.spirv.reader import Instruction
 from cllab.spirv.translate.context import Body, Rule
 from cllab.spirv.translate.formulas import formula, formulas
-from cllab.spirv.translate.spelling import is_half, signed_name
+from cllab.spirv.translate.spelling import signed_name
 
-# Each relation, and its opposite.
-_ORDERS = {
-    "LessThan": ("<", ">="),
-    "LessThanEqual": ("<=", ">"),
-    "GreaterThan": (">", "<="),
-    "GreaterThanEqual": (">=", "<"),
-}
+_ORDERS = {"LessThan": "<", "LessThanEqual": "<=", "GreaterThan": ">", "GreaterThanEqual": ">="}
+_INTEGER_TESTS = {name: f"{{0}} {operator} {{1}}" for name, operator in _ORDERS.items()}
+_FLOAT_TESTS = {**_INTEGER_TESTS, "Equal": "{0} == {1}", "NotEqual": "islessgreater({all})"}
+_LEAST_NORMAL = {16: "0x1p-14f", 32: "FLT_MIN", 64: "DBL_MIN"}
 
 
 def _select(body: Body, instruction: Instruction) -> str:
@@ -25,20 +22,20 @@ def _select(body: Body, instruction: Instruction) -> str:
 
 
 def _is_normal(body: Body, instruction: Instruction) -> str:
-    # A subnormal half is a normal float.
-    half = is_half(body.value(instruction.operands[0]).type)
-    template = "isfinite({0}) && fabs({0}) >= 0x1p-14f" if half else "isnormal({0})"
-    return str(formula(template)(body, instruction))
+    # C's isnormal would pass a subnormal half, and Oclgrind's passes a subnormal float.
+    least = _LEAST_NORMAL[body.value(instruction.operands[0]).type.scalar.width]
+    return str(formula(f"isfinite({{0}}) && fabs({{0}}) >= {least}")(body, instruction))
 
 
 RULES: dict[str, Rule] = {
-    **formulas({f"OpU{name}": f"{{0}} {holds} {{1}}" for name, (holds, _) in _ORDERS.items()}),
+    **formulas({f"OpU{name}": test for name, test in _INTEGER_TESTS.items()}),
+    **formulas({f"OpS{name}": test for name, test in _INTEGER_TESTS.items()}, signed=True),
+    **formulas({f"OpFOrd{name}": test for name, test in _FLOAT_TESTS.items()}),
     **formulas(
-        {f"OpS{name}": f"{{0}} {holds} {{1}}" for name, (holds, _) in _ORDERS.items()}, signed=True
-    ),
-    **formulas({f"OpFOrd{name}": f"{{0}} {holds} {{1}}" for name, (holds, _) in _ORDERS.items()}),
-    **formulas(
-        {f"OpFUnord{name}": f"!({{0}} {fails} {{1}})" for name, (_, fails) in _ORDERS.items()}
+        {
+            f"OpFUnord{name}": f"isunordered({{all}}) || {test}"
+            for name, test in _FLOAT_TESTS.items()
+        }
     ),
     **formulas(
         {
@@ -46,11 +43,7 @@ RULES: dict[str, Rule] = {
             "OpINotEqual": "{0} != {1}",
             "OpPtrEqual": "{0} == {1}",
             "OpPtrNotEqual": "{0} != {1}",
-            "OpFOrdEqual": "{0} == {1}",
-            "OpFUnordNotEqual": "{0} != {1}",
-            "OpFOrdNotEqual": "{0} < {1} || {0} > {1}",
-            "OpLessOrGreater": "{0} < {1} || {0} > {1}",
-            "OpFUnordEqual": "!({0} < {1} || {0} > {1})",
+            "OpLessOrGreater": "islessgreater({all})",
             "OpOrdered": "isordered({all})",
             "OpUnordered": "isunordered({all})",
             "OpIsNan": "isnan({0})",

@@ -6,6 +6,8 @@ from cllab.spirv.translate.formulas import converted
 from cllab.spirv.translate.halves import narrowed, widened
 from cllab.spirv.translate.spelling import Untranslatable, is_half, lanes, signed_name
 
+_TO_WHOLE = {"_rte": "rint", "_rtz": "trunc", "_rtp": "ceil", "_rtn": "floor"}
+
 
 def _numeric(*, from_signed: bool = False, to_signed: bool = False, clamp: bool = False) -> Rule:
     def rule(body: Body, instruction: Instruction) -> str:
@@ -20,6 +22,9 @@ def _numeric(*, from_signed: bool = False, to_signed: bool = False, clamp: bool 
                 text = f"convert_float{lanes(result)}{rounding}({text})"
             is_double = source.scalar.kind == "Float" and source.scalar.width == 64
             return narrowed(body, result, text, rounding, "double" if is_double else "float")
+        if rounding and result.scalar.kind == "Int":
+            # Oclgrind's convert_int_rtp and _rtn round negative numbers the wrong way.
+            text, rounding = f"{_TO_WHOLE[rounding]}({text})", ""
         saturates = clamp or body.index.decoration(instruction.id, "SaturatedConversion") == ()
         suffix = "_sat" * (saturates and result.scalar.kind == "Int") + rounding
         name, is_vector = body.types.name(result), result.kind == "Vector"

@@ -157,6 +157,7 @@ def _pointer_parameter(body: Body, parameter: Instruction, name: str) -> str:
         body.types.check_pointer_size()
     const = has_attribute(index, id_, "NoWrite") and space(type_) != "constant"
     restrict = has_attribute(index, id_, "NoAlias") or index.decoration(id_, "Restrict") == ()
+    restrict &= body.is_kernel  # Oclgrind crashes on what inlining makes of a function's
     cast = f"({body.types.name(type_)})" * (const or untyped)
     body.values[id_] = Value(f"{cast}{name}", type_)
     element = "void" if untyped else body.types.stored(type_.element)

@@ -20,8 +20,9 @@ _EITHER_SIGN = "add_sat sub_sat hadd rhadd clamp max min mad_hi mul_hi mad24 mul
 _IGNORED_SETS = ("NonSemantic.", "OpenCL.DebugInfo.", "DebugInfo", "SPIRV.debug")
 # In these, # stands for the number of lanes.
 _SIGNED_MAD_SAT = """ulong# $(long# a, long# b, long# c) {
-    ulong# low = as_ulong#(a) * as_ulong#(b) + as_ulong#(c);
-    long# high = mul_hi(a, b) + (c >> 63) + (low < as_ulong#(c) ? (long#)1 : (long#)0);
+    ulong# product = as_ulong#(a) * as_ulong#(b);
+    ulong# low = product + as_ulong#(c), carry = hadd(product, as_ulong#(c)) >> 63;
+    long# high = mul_hi(a, b) + (c >> 63) + as_long#(carry);
     return high == as_long#(low) >> 63 ? low : as_ulong#(high >> 63 ^ LONG_MAX);
 }"""
 _UNSIGNED_MAD_SAT = """ulong# $(ulong# a, ulong# b, ulong# c) {

@@ -18,7 +18,7 @@ def _expression(rng, scalar, lanes, depth):
     ux, uy = (f"{wide}as_u{base}{lanes}({operand})" for operand in (x, y))
     divisor = f"(({y} & ({scalar})0x3e) + ({scalar})2)"
     unsigned = [f"{ux} {operator} {uy}" for operator in ("+", "-", "*", "<<")]
-    other = rng.choice(["", "u"]) + rng.choice([width for width in WIDTHS if width != base])
+    other = rng.choice(["", "u"]) + rng.choice(list(WIDTHS))
     choices = [
         *(f"as_{name}((u{base}{lanes})({text}))" for text in unsigned),
         *(f"{x} {operator} {y}" for operator in ("&", "|", "^", ">>")),

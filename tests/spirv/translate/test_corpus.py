@@ -43,8 +43,8 @@ def test_the_corpus_is_large():
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize(("group", "name"), KERNELS)
 def test_a_translated_kernel_agrees(device, group, name, level):
-    params = source_program(device, group).kernels[name].params
-    actual, expected = (results(p.kernels[name], params) for p in programs(device, group, level))
+    translated, reference = (program.kernels[name] for program in programs(device, group, level))
+    actual, expected = results(translated, reference.params), results(reference, reference.params)
     for array, reference in zip(actual, expected, strict=True):
         assert_same(array, reference)
 

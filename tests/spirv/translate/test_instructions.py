@@ -23,7 +23,7 @@ SHEETS = {
     "floats": over(cases.float_cases, cases.FLOATS),
     "vectors": list(cases.vector_cases()),
     "conversions": list(cases.conversion_cases()),
-    "math": over(std_cases.math_cases, ("f32", "f64", "f32x2")),
+    "math": over(std_cases.math_cases, ("f32", "f64x2")),
     "two results": over(std_cases.two_result_cases, ("f32", "f64x2")),
     "approximate": [*std_cases.approximate_cases(), *std_cases.shuffle_cases()],
     "integer functions": [case for case in INTEGER_FUNCTIONS if case not in MAD_SAT],
