@@ -57,6 +57,8 @@ def _html_row(tag: str, row: list[str], right: Collection[int], bold: bool) -> s
     cells = []
     for column, cell in enumerate(row):
         align = "right;white-space:nowrap" if column in right else "left"
+        if align == "left" and tag == "th" and " " not in cell:
+            align += ";white-space:nowrap"  # or "SPIR-V" breaks at its hyphen
         cells.append(f'<{tag} style="text-align:{align}">{html.escape(cell)}</{tag}>')
     weight = ' style="font-weight:600"' if bold else ""
     return f"<tr{weight}>{''.join(cells)}</tr>"
