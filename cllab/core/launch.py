@@ -169,8 +169,11 @@ def _enqueue(
     name = built.label.name
     run = Run(name, ndrange, built.session.info.name)
     event = queue.launch(built.resource.handle, packed, ndrange, built.label)
-    for lease in leases:
-        lease.fetch()
+    if leases:
+        queue.running = name  # fetching may allocate, and so meet the kernel's crash
+        for lease in leases:
+            lease.fetch()
+        queue.running = ""
     queue.submit(run, leases, event, name)
     return run
 

@@ -48,7 +48,7 @@ class Queue:
         self.handle = new_handle()
         self.last_event = 0
         self.pending: deque[_Pending] = deque()
-        self.running = ""  # the kernel inside `run`
+        self.running = ""  # a kernel that is in flight, but not in `pending`
         self.error: Error | None = None  # for the next wait to raise
         self._labels: deque[tuple[int, Label, tuple[Recorder, ...]]] = deque()
         self.runtime.queue(self.handle)

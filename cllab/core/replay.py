@@ -44,6 +44,7 @@ class Recording:
         queue = queue_for(session, checked_stream(stream), "The recording")
         run = Run(name, f"{times * len(calls)} launches", session.info.name)
         await_elsewhere(queue, works)
+        _settle(calls)
         with session:
             steps = [_step(call) for call in calls if call.ndrange.count]
             queue.begin(works)
@@ -58,6 +59,7 @@ class Recording:
 
     def _add(self, launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Run:
         call = launch._prepare(args, by_name)
+        _settle([call])
         with call.built.session as session:
             _step(call)
         self._launches.append((launch, args, by_name))
@@ -78,6 +80,13 @@ def record() -> Recording:
     return Recording()
 
 
+def _settle(calls: Sequence[Call]) -> None:
+    """Gives images the channel types that their kernels need."""
+    for call in calls:
+        for argument in call.arguments:
+            argument.await_earlier_work()
+
+
 def _step(call: Call) -> Step:
     built, ndrange = call.built, call.ndrange
     if built.signature.prints:
@@ -87,10 +96,11 @@ def _step(call: Call) -> Step:
         leases: list[Lease] = []
         packed.append(argument.lend(built.session.default, leases))
         if leases:
+            same = " An image must be read as floats by every launch, or as integers by every one."
             built.session.default.advance(built.session.default.last_event)
             raise ArgumentError(
                 f"{argument.slot.where} would be copied for each launch, but a recording holds "
                 "only launches. Pass a whole device array or image, such as "
-                f"cllab.array({argument.slot.name})."
+                f"cllab.array({argument.slot.name}).{same if argument.slot.param.access else ''}"
             )
     return Step(built.resource.handle, packed, ndrange.sizes, ndrange.local, ndrange.offset)

@@ -27,12 +27,16 @@ IMAGE_TYPES = {
 _ORDERS_PYOPENCL_LACKS = {"ARGB": 0x10B7, "DEPTH": 0x10BD}
 
 
+def constant_name(group: Any, code: object) -> str:
+    return str(group.to_string(code, "%#x"))
+
+
 def format_names(format_: cl.ImageFormat) -> ImageFormat:
     order = format_.channel_order
     missing = (name for name, code in _ORDERS_PYOPENCL_LACKS.items() if code == order)
     return (
-        next(missing, None) or cl.channel_order.to_string(order, "%#x"),
-        cl.channel_type.to_string(format_.channel_data_type, "%#x"),
+        next(missing, None) or constant_name(cl.channel_order, order),
+        constant_name(cl.channel_type, format_.channel_data_type),
     )
 
 

@@ -12,7 +12,7 @@ from pyopencl._cl import _Program
 from cllab.model.device import DeviceInfo, ImageFormat
 from cllab.runtime.compiler import build_log, error_name
 from cllab.runtime.describe import describe_device
-from cllab.runtime.images import IMAGE_TYPES, enqueue_pixel_copy, format_names
+from cllab.runtime.images import IMAGE_TYPES, constant_name, enqueue_pixel_copy, format_names
 from cllab.runtime.opencl import OpenCLRuntime
 from cllab.runtime.protocol import BuildResult
 
@@ -77,7 +77,7 @@ class AdoptedRuntime(OpenCLRuntime):
     def borrow(self, handle: int, target: Any) -> None:
         self._objects[handle] = target
 
-    def buffer(self, handle: int, offset: int, nbytes: int) -> cl.Buffer:
+    def buffer(self, handle: int, offset: int, nbytes: int) -> Any:
         """With a reference of its own, so that either side may release it."""
         whole: cl.Buffer = self._objects[handle]
         if nbytes == whole.size:
@@ -157,11 +157,11 @@ def host_copy(value: Any) -> Any:
 def sampler_settings(value: Any) -> tuple[bool, str, str] | None:
     if not isinstance(value, cl.Sampler):
         return None
-    names: Any = cl
+    info = cl.sampler_info
     return (
-        bool(value.get_info(cl.sampler_info.NORMALIZED_COORDS)),
-        names.addressing_mode.to_string(value.get_info(cl.sampler_info.ADDRESSING_MODE)).lower(),
-        names.filter_mode.to_string(value.get_info(cl.sampler_info.FILTER_MODE)).lower(),
+        bool(value.get_info(info.NORMALIZED_COORDS)),
+        constant_name(cl.addressing_mode, value.get_info(info.ADDRESSING_MODE)).lower(),
+        constant_name(cl.filter_mode, value.get_info(info.FILTER_MODE)).lower(),
     )
 
 
@@ -221,7 +221,7 @@ def _describe_memory(
 ) -> TheirMemory:
     # A sub-buffer can have none of its own, so views are taken of its parent.
     parent = memory.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-    whole = cl.Buffer.from_int_ptr((memory if parent is None else parent).int_ptr)
+    whole: Any = cl.Buffer.from_int_ptr((memory if parent is None else parent).int_ptr)
     return TheirMemory(
         whole.context.int_ptr,
         whole,

@@ -39,9 +39,13 @@ def copied_arguments(call: Call) -> list[object]:
 
 def image_pixels(image: Image) -> NDArray[Any]:
     """A copy on the host, which a kernel takes in the same format as the image."""
-    pixels = image.numpy().view(_NamedPixels)
-    pixels._format = image._format
-    return pixels
+    return _named(image.numpy(), image._format)
+
+
+def _named(pixels: NDArray[Any], format_: ImageFormat | None) -> NDArray[Any]:
+    named = pixels.view(_NamedPixels)
+    named._format = format_
+    return named
 
 
 def _unshared_copy(argument: Argument) -> object:
@@ -51,6 +55,8 @@ def _unshared_copy(argument: Argument) -> object:
     if isinstance(argument, DeviceImageArgument):
         assert isinstance(argument.value, Image)
         return image_pixels(argument.value)
+    if read := getattr(argument, "pixels_and_format", None):  # a pyopencl image
+        return _named(*read())
     return argument.value
 
 

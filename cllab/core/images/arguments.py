@@ -13,7 +13,7 @@ from cllab.core.array import Array
 from cllab.core.binding.arguments import Argument, HostArgument, Slot
 from cllab.core.binding.misfit import Misfit, describe, variable
 from cllab.core.binding.sources import as_ndarray
-from cllab.core.images import formats, moves, transfers
+from cllab.core.images import formats, moves
 from cllab.core.images.image import Image
 from cllab.core.images.photos import is_photo, photo_pixels
 from cllab.core.images.sampler import Sampler, sampler_handle
@@ -23,7 +23,7 @@ from cllab.core.session import Session
 from cllab.core.shapes import Shape
 from cllab.core.stream import describe_place
 from cllab.core.transfer.pool import Pool
-from cllab.core.work import Lease
+from cllab.core.work import Lease, Work
 from cllab.model.device import ImageFormat
 from cllab.model.errors import ArgumentError, LaunchError
 from cllab.model.ndrange import format_sizes
@@ -167,7 +167,9 @@ class DeviceImageArgument(_ImageArgument):
             with session:
                 if not session.busy:  # or streams may be using the old memory
                     twin = Surface(session, self.spec, self.dtype, self.channels)
-                    transfers.write(session.default, replace(window, surface=twin), window)
+                    copy = replace(window, surface=twin)
+                    moves.between(session.default, copy, window, self.slot.name)
+                    session.default.submit(Work())
                     window.surface.take_over(twin)
 
     def lend(self, queue: Queue, leases: list[Lease]) -> KernelArg:

@@ -66,6 +66,19 @@ def test_channel_types_alternate_on_a_stream(kernels, rgb):
     np.testing.assert_array_equal(first.numpy(), 255 - rgb[:, ::-1])
 
 
+def test_a_recording_takes_images_of_one_channel_type(kernels, rgb):
+    first, second = cllab.image(rgb), cllab.image(0 * rgb)
+    with cllab.record() as step:
+        kernels.mirror.over(first)(first, second)
+    kernels.invert(first, first)
+    step.replay()
+    np.testing.assert_array_equal(second.numpy(), 255 - rgb[:, ::-1])
+    with step:
+        kernels.invert(second, first)
+    with pytest.raises(cllab.ArgumentError, match="read as floats by every launch, or as integers"):
+        step.replay()
+
+
 @pytest.mark.parametrize("channel_type", DTYPES)
 def test_every_channel_type_that_the_device_lists(kernels, device, rng, channel_type):
     dtype, listed = DTYPES[channel_type], device._info.images.formats["image2d_t"]
