@@ -90,7 +90,8 @@ def split_channels(type_name: str, shape: Shape) -> tuple[Shape, int]:
 
 def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: str) -> ImageFormat:
     """The format in which built-ins with the suffixes `kinds` see these pixels rightly."""
-    types = [each for each, (held, _) in _CHANNEL_TYPES.items() if held == dtype.name]
+    given = dtype.name
+    types = [each for each, (held, _) in _CHANNEL_TYPES.items() if held == given]
     if not types:
         nearest = np.dtype(_WIDER.get(dtype.kind, np.float32))
         fix = f"Pass {name}.astype(np.{nearest})." if dtype.kind in "biuf" else "Pass real numbers."
@@ -99,13 +100,13 @@ def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: s
     if not suited:
         wanted = "float32" if kinds & {"f", "h"} else "uint32" if "ui" in kinds else "int32"
         raise Misfit(
-            f"its pixels are {dtype.name}, which {builtins_named(kinds)} would garble. Use "
+            f"its pixels are {given}, which {builtins_named(kinds)} would garble. Use "
             f"{builtins_named(map(kind_of, types))}, or pass {name}.astype(np.{wanted})."
         )
     order = _ORDERS[stored_channels(channels)][0]
     if kinds and len(suited) > 1:
         raise Misfit(
-            f"the kernel may use {builtins_named(kinds)} on it, and {dtype.name} pixels suit one "
+            f"the kernel may use {builtins_named(kinds)} on it, and {given} pixels suit one "
             f"at a time. Use one, or choose with cllab.image({name}, format={(order, suited[0])})."
         )
     return order, suited[0]
