@@ -179,10 +179,12 @@ def _declared(unit: int, declaration: Cursor, position: int | None = None) -> Va
         type_ = type_.get_pointee()
     space = _SPACES.get(type_.get_address_space(), space)
     shape = []
+    if kind == Kind.VARIABLE and space != "private":
+        type_ = _unboxed(type_)
     while type_kind(type_) in syntax.ARRAY_KINDS:
         if kind == Kind.VARIABLE:
             shape.append(type_.get_array_size())
-        type_ = type_.element_type
+        type_ = type_.element_type if space == "private" else _unboxed(type_.element_type)
     if is_function:
         unset = type_kind(type_) != TypeKind.VOID and not _ends_in_return(declaration)
     else:
@@ -201,6 +203,13 @@ def _declared(unit: int, declaration: Cursor, position: int | None = None) -> Va
         starts_unset=unset and not (points and kind == Kind.PARAMETER and position is None),
         has_hidden_lane=type_kind(type_) == TypeKind.RECORD and _has_three_lanes(type_),
     )
+
+
+def _unboxed(type_: Type) -> Type:
+    """The translation of SPIR-V puts each array in a struct of its own."""
+    fields = list(type_.get_fields()) if type_kind(type_) == TypeKind.RECORD else []
+    inner = fields[0].type.get_canonical() if len(fields) == 1 else type_
+    return inner if type_kind(inner) in syntax.ARRAY_KINDS else type_
 
 
 def _is_initialised(variable: Cursor, shape: Sequence[int]) -> bool:

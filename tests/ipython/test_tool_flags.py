@@ -77,3 +77,21 @@ def test_spirv_is_checked_on_the_cells_own_lines(run, shell):
     text = shell.run(ASSEMBLY).text
     assert "line 24: out-of-bounds: It writes a[4], but a has 4 elements." in text
     assert "   24 | OpStore %at %one" in text
+
+
+def test_jupyter_shows_progress_and_stop_ends_a_check(jupyter):
+    require(find_simulator(), "Oclgrind")
+    jupyter.run(
+        "import cllab.tools.check.progress as progress; progress.QUIET_SECONDS = 0.1\n"
+        "x = np.zeros(1, np.int32)"
+    )
+    request = jupyter.start(
+        "%%clkernel --check --over 1\nkernel void spin(volatile global int *x) { while (!*x); }"
+    )
+    while "Checking spin" not in jupyter.client.get_iopub_msg(timeout=60)["content"].get(
+        "text", ""
+    ):
+        pass
+    jupyter.manager.interrupt_kernel()
+    assert jupyter.finish(request).error["ename"] == "KeyboardInterrupt"
+    assert "No bugs found" in jupyter.run("spin.over(1).check(x + 1)").html

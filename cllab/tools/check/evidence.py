@@ -8,6 +8,7 @@ from cllab.model.finding import Place, WorkItem
 from cllab.model.ndrange import NDRange
 from cllab.tools.check.messages import Actor, Site
 from cllab.tools.check.naming import Names
+from cllab.tools.check.shifting import users_id
 from cllab.tools.check.subject import Subject
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class Evidence:
         return tuple(dict.fromkeys(map(self.subject.locate, lines)))
 
     def item(self, actor: Actor) -> WorkItem | None:
-        return actor.item and actor.item[: len(self.ndrange.sizes)]
+        return actor.item and users_id(actor.item, self.ndrange)
 
     def examples(self, actors: Iterable[Actor]) -> tuple[WorkItem, ...]:
         return first_two(filter(None, map(self.item, actors)))

@@ -8,6 +8,7 @@ from cllab.lang.outline import UnitLine
 from cllab.model.finding import WorkItem
 from cllab.tools.check.subject import UNIT_FILE
 
+_COMPILERS_TALLY = re.compile(r"^\d+ (warning|error).* generated\.\n", re.MULTILINE)
 _START = re.compile(r"\n\n(?=\S)")
 _ID = r"\((\d+),(\d+),(\d+)\)"
 _ACTOR = re.compile(
@@ -57,7 +58,7 @@ class Message(NamedTuple):
 
 
 def parse_messages(log: str) -> Iterator[Message]:
-    for text in _START.split(log.strip()) if log.strip() else ():
+    for text in filter(None, _START.split(_COMPILERS_TALLY.sub("", log).strip())):
         headline = text.partition("\n")[0]
         actors = tuple(_actor(*match) for match in _ACTOR.findall(text))
         yield Message(headline, _address(headline), actors, text)

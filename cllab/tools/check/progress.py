@@ -23,6 +23,7 @@ class Progress:
         self._total = ndrange.count // ndrange.local[0]
         self._ticks = 0
         self._start = time.monotonic()
+        self._second = -1
         self._shown = ""
 
     def look(self, worker: Worker) -> str:
@@ -41,8 +42,10 @@ class Progress:
         settled = self._ticks > 2 * self._group_ticks()
         if settled and seconds / share > 1.5 * self._limit:
             return self._too_long(f"it would take about {seconds / share:,.0f} s", seconds, share)
-        done = f"{share:.0%} after " if self._ticks else ""
-        self._show(f"Checking {self._kernel}: {done}{seconds:.0f} s")
+        if int(seconds) != self._second:
+            self._second = int(seconds)
+            done = f"{share:.0%} after " if self._ticks else ""
+            self._show(f"Checking {self._kernel}: {done}{self._second} s")
         return ""
 
     def close(self) -> None:
@@ -64,6 +67,5 @@ class Progress:
         )
 
     def _show(self, line: str) -> None:
-        if line != self._shown:
-            print(f"\r{line:<{len(self._shown)}}", end="", flush=True)
-            self._shown = line
+        print(f"\r{line:<{len(self._shown)}}", end="", flush=True)
+        self._shown = line

@@ -9,9 +9,11 @@ from cllab.model.ndrange import NDRange
 from cllab.tools.check.evidence import Evidence, related
 from cllab.tools.check.messages import Actor, Message, Site
 from cllab.tools.check.naming import Memory
+from cllab.tools.check.shifting import racing_id
 
 HEADLINE = re.compile(r"(Read|Write)-write data race")
 
+_SWAP_LOOP_LINES = 10
 _READS = re.compile(r"%\S+ = (load|call .*@_Z\d+(vload|read_image))")
 
 
@@ -30,10 +32,12 @@ def races(messages: Iterable[Message], evidence: Evidence) -> Iterator[Race]:
     for message in messages:
         assert message.address
         both_write = message.headline.startswith("Write")
-        actors = [Actor(_true_id(item, ndrange), site) for item, site in message.actors]
-        writer, other = sorted(actors, key=lambda a: (_only_reads(a.site), a.item or ()))
+        actors = [Actor(item and racing_id(item, ndrange), site) for item, site in message.actors]
+        writer, other = sorted(actors, key=_rank)
+        if _is_swap_loop(writer.site, other.site):
+            continue
         accesses = [(writer.site, True), (other.site, both_write)]
-        groups = {_group(actor.item, ndrange) for actor in actors if actor.item}
+        groups = {_group(item, ndrange) for item in map(evidence.item, actors) if item}
         memory = evidence.names.memory(message.address, accesses)
         space, _, offset = message.address
         yield Race(writer, other, both_write, space, memory, offset, len(groups) > 1)
@@ -67,8 +71,19 @@ def race_findings(found: Iterable[Race], evidence: Evidence) -> Iterator[Finding
         )
 
 
-def _only_reads(site: Site | None) -> bool:
-    return bool(site and _READS.match(site.instruction))
+def _rank(actor: Actor) -> tuple[int, WorkItem]:
+    """Stores come first and loads last. An atomic or a copy may be either."""
+    instruction = actor.site.instruction if actor.site else ""
+    return bool(_READS.match(instruction)) - instruction.startswith("store"), actor.item or ()
+
+
+def _is_swap_loop(writer: Site | None, reader: Site | None) -> bool:
+    """A plain read that atomic_cmpxchg goes on to verify is how floats are added atomically."""
+    if not (writer and reader and "cmpxchg" in writer.instruction):
+        return False
+    (unit, line), (read_unit, read_line) = writer.line, reader.line
+    is_near = unit == read_unit and 0 <= line - read_line <= _SWAP_LOOP_LINES
+    return is_near and bool(_READS.match(reader.instruction))
 
 
 def _lines(race: Race) -> frozenset[object]:
@@ -79,18 +94,6 @@ def _order(race: Race) -> tuple[object, ...]:
     lines = [actor.site.line if actor.site else () for actor in race[:2]]
     items = [actor.item[::-1] if actor.item else () for actor in race[:2]]
     return race.both_write, lines, race.offset, items
-
-
-def _true_id(item: WorkItem | None, ndrange: NDRange) -> WorkItem | None:
-    """For a race, Oclgrind works an id out from a flat index, and forgets the range's offset."""
-    if not item or not ndrange.offset:
-        return item
-    width, height, _ = (*ndrange.sizes, 1, 1)[:3]
-    start = (*ndrange.offset, 0, 0)[:3]
-    x, y, z = (at - first for at, first in zip(item, start, strict=True))
-    rest, x = divmod(x + (y + z * height) * width, width)
-    z, y = divmod(rest, height)
-    return x + start[0], y + start[1], z + start[2]
 
 
 def _group(item: WorkItem, ndrange: NDRange) -> tuple[int, ...]:

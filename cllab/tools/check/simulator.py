@@ -19,6 +19,7 @@ from cllab.runtime.protocol import DriverFault, DriverRefusal, Unresponsive
 from cllab.runtime.remote import RemoteRuntime
 from cllab.runtime.segment import Segment
 from cllab.tools.check.progress import Progress
+from cllab.tools.check.shifting import hiding_macros, shifted
 from cllab.tools.check.subject import Subject
 from cllab.tools.copies import copied_arguments
 
@@ -164,8 +165,8 @@ def _enqueue(
     leases: list[Lease] = []
     packed = [buffers[a].handle if a in buffers else a.lend(queue, leases) for a in arguments]
 
-    kernel = _built_kernel(session, subject)
-    queue.launch(kernel.handle, packed, call.ndrange)
+    kernel = _built_kernel(session, subject, hiding_macros(call.ndrange))
+    queue.launch(kernel.handle, packed, shifted(call.ndrange))
     return [arguments, buffers, leases, kernel]
 
 
@@ -181,9 +182,9 @@ def _bare_buffer(session: Session, argument: HostArgument) -> Resource:
     return buffer
 
 
-def _built_kernel(session: Session, subject: Subject) -> Resource:
+def _built_kernel(session: Session, subject: Subject, preamble: str) -> Resource:
     complaints = []
-    for request in subject.requests():
+    for request in subject.requests(preamble):
         program = Resource(session)
         result = session.runtime.build(program.handle, request)
         if not result.failure:

@@ -28,11 +28,11 @@ class Subject:
     locate: Callable[[UnitLine], Place]
     is_translation: bool = False
 
-    def requests(self) -> Iterator[BuildRequest]:
+    def requests(self, preamble: str) -> Iterator[BuildRequest]:
         """The user's flags are left out: an optimiser removes the very accesses that are wrong."""
-        texts = [f"{_line(unit, 1)}{self._ticking(unit)}" for unit in range(len(self.texts))]
+        texts = [preamble + _line(unit, 1) + self._ticking(unit) for unit in range(len(self.texts))]
         for standard in self.standards:
-            flags = ("-cl-opt-disable", "-w", f"-cl-std={standard}")
+            flags = ("-cl-opt-disable", f"-cl-std={standard}")
             yield BuildRequest(tuple(Unit(text, flags) for text in texts), only=self.kernel)
 
     def _ticking(self, unit: int) -> str:

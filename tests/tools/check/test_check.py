@@ -53,6 +53,20 @@ kernel void place(global Body *bodies) {
 #define FILL(name) kernel void name(global int *x) { x[get_global_id(0)] = 1; }
 FILL(fill)
 kernel void chatty(global int *x) { printf("hello\\n"); x[get_global_id(0)] = 1; }
+kernel void last_of_group(global int *x) {
+    if (get_local_id(0) == 3 && get_local_id(1) == get_local_size(1) - 1)
+        x[get_group_id(1) + get_group_id(2)] = get_group_id(0);
+    get_group_id(0) == 0;
+}
+kernel void ids(global int *x, int z, int dimensions) {
+    if (get_global_offset(2) != z || get_work_dim() != dimensions) x[-1] = 1;
+    if (get_global_id(2) - z >= get_global_size(2)) x[-2] = 1;
+}
+kernel void add_float(global float *x) {
+    float old;
+    do old = *x;
+    while (atomic_cmpxchg((global int *)x, as_int(old), as_int(old + 1)) != as_int(old));
+}
 """
 
 
@@ -62,7 +76,7 @@ def ints(count):
 
 @pytest.fixture(scope="module")
 def program(oclgrind):
-    return cllab.compile(SOURCE)
+    return cllab.compile(SOURCE, options="-w")
 
 
 def test_a_clean_launch_says_which_group_was_chosen(program):
@@ -115,6 +129,26 @@ def test_ids_and_elements_have_their_dimensions_and_offset(program):
         "Work-item (11, 20) writes tile[0][1] (line 21), and work-item (10, 21) reads it "
         "(line 22), in no fixed order."
     )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "local", "offset", "items"),
+    [
+        ((8,), (4,), (4,), {(7,), (11,)}),
+        ((8, 4), (4, 4), None, {(3, 3), (7, 3)}),
+        ((8, 4, 1), (4, 4, 1), (1, 2, 3), {(4, 5, 3), (8, 5, 3)}),
+    ],
+)
+def test_races_between_groups_are_found_in_any_range(program, sizes, local, offset, items):
+    report = program.last_of_group.over(*sizes, local=local, offset=offset).check(ints(1))
+    assert [set(race.work_items) for race in report.findings] == [items]
+    assert not report.unchecked  # a compiler's warning is no failure
+    z = offset[2] if len(sizes) == 3 else 0
+    assert program.ids.over(*sizes, local=local, offset=offset).check(ints(1), z, len(sizes)).ok
+
+
+def test_a_swap_loop_is_no_race(program):
+    assert program.add_float.over(8).check(np.zeros(1, np.float32)).ok
 
 
 def test_one_array_for_two_parameters_stays_one(program):
