@@ -10,7 +10,12 @@ from cllab.spirv.index import Index
 _EVERY_DEVICE = (
     *("Addresses", "Float16Buffer", "Int8", "Int16", "Int64", "Kernel", "Linkage", "Vector16"),
 )
-_TRANSLATION_GIVES = ("cl_khr_fp16", "cl_khr_extended_bit_ops", "cl_khr_expect_assume")
+_TRANSLATION_GIVES = (
+    "cl_khr_fp16",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_expect_assume",
+    "__opencl_c_generic_address_space",
+)
 _SUBGROUPS = ("cl_khr_subgroups", "__opencl_c_subgroups", "cl_intel_subgroups")
 # Any one of these gives the capability.
 _CAPABILITIES: dict[str, tuple[str, ...]] = {

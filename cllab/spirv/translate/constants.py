@@ -68,12 +68,13 @@ def _composite(body: Body, type_: Type, parts: list[Value]) -> Value:
 
 def _computed(body: Body, instruction: Instruction) -> Value:
     """OpSpecConstantOp, as a constant expression for the driver to work out."""
-    type_, (op, *operands) = body.result(instruction), instruction.operands
+    op, *operands = instruction.operands
     try:
         expression = str(apply(body, instruction._replace(op=op, operands=tuple(operands))))
     except Untranslatable as reason:
         raise Untranslatable(f"it is {op}, and {reason}") from None
     _check_size(len(expression))
+    type_ = body.result(instruction)
     cast = "" if type_.kind in AGGREGATES else f"({body.types.name(type_)})"
     return Value(f"{cast}({expression})", type_)
 

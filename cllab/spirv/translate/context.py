@@ -105,6 +105,7 @@ class Body:
         default_factory=dict
     )  # of images and samplers, by variable
     packed: set[int] = field(default_factory=set)  # pointers into packed structs
+    retyped: dict[int, Type] = field(default_factory=dict)  # pointers into another space
     blocks: dict[int, Block] = field(default_factory=dict)
     labels: dict[int, str] = field(default_factory=dict)  # of the blocks that a goto names
     block: int = 0
@@ -138,7 +139,7 @@ class Body:
         return f"({name}){value.text}"
 
     def result(self, instruction: Instruction) -> Type:
-        return self.index.types[instruction.type_id]
+        return self.retyped.get(instruction.id) or self.index.types[instruction.type_id]
 
     def claim(self, id_: int, prefix: str = "v") -> str:
         return self.names.claim(self.index.names.get(id_, ""), f"{prefix}{id_}")

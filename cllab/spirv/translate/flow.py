@@ -6,6 +6,7 @@ from cllab.spirv.index import Block, Function
 from cllab.spirv.reader import Instruction
 from cllab.spirv.translate.context import Body, Rule, Value, blaming
 from cllab.spirv.translate.formulas import nothing
+from cllab.spirv.translate.spaces import refuse_moved
 from cllab.spirv.translate.spelling import Untranslatable, declaration
 
 
@@ -50,6 +51,7 @@ def _edge(body: Body, target: int, *, falls_through: bool = False) -> list[str]:
     sources = {phi.id: _incoming(body, phi) for phi in _phis(body.blocks[target])}
     saves, copies, assigned = [], [], set()
     for phi, source in sources.items():
+        refuse_moved(body, source)
         text = body.text(source)
         if source in assigned:  # phis change all at once, so this one needs the old value
             old = body.names.claim(f"old_{text}")

@@ -4,7 +4,7 @@ from cllab.spirv.reader import Instruction
 from cllab.spirv.translate.context import Body, Rule
 from cllab.spirv.translate.formulas import formula, formulas, nothing
 from cllab.spirv.translate.halves import narrowed, widened
-from cllab.spirv.translate.memory import pointer_to
+from cllab.spirv.translate.memory import pointee, pointer_to
 from cllab.spirv.translate.printing import printf
 from cllab.spirv.translate.spelling import Untranslatable, is_half, lanes, signed_name
 
@@ -50,6 +50,15 @@ def _with_output(name: str, *, integer: bool) -> Rule:
         return narrowed(body, result, f"{name}({', '.join(arguments)})")
 
     return rule
+
+
+def _lgamma_r(body: Body, instruction: Instruction) -> str:
+    # NVIDIA's lgamma_r leaves the sign at 0. Below zero, gamma has the sign of sinpi.
+    result, (operand, pointer) = body.result(instruction), instruction.operands
+    x, ints = widened(body, operand), f"int{lanes(result)}"
+    sign = f"convert_{ints}(sign({x} > 0 ? {x} : sinpi({x})))"
+    body.write(f"{pointee(body, pointer)} = as_u{ints}({sign});")
+    return narrowed(body, result, f"lgamma({x})")
 
 
 def _nan(body: Body, instruction: Instruction) -> str:
@@ -136,7 +145,8 @@ FUNCTIONS: dict[str, Rule] = {
     "nan": _nan,
     **{name: _on_bits(name) for name in ("bitselect", "select", "shuffle", "shuffle2")},
     **{name: _with_output(name, integer=False) for name in ("fract", "modf", "sincos")},
-    **{name: _with_output(name, integer=True) for name in ("frexp", "lgamma_r", "remquo")},
+    **{name: _with_output(name, integer=True) for name in ("frexp", "remquo")},
+    "lgamma_r": _lgamma_r,
     "vloadn": _load("vload", from_halves=False),
     "vload_half": _load("vload_half", from_halves=True),
     "vload_halfn": _load("vload_half", from_halves=True),

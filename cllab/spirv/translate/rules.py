@@ -12,6 +12,7 @@ from cllab.spirv.translate import (
     images,
     memory,
     opencl_std,
+    spaces,
     synchronisation,
 )
 from cllab.spirv.translate.context import Body, Rule, Value
@@ -27,6 +28,7 @@ RULES: dict[str, Rule] = {
     **images.RULES,
     **memory.RULES,
     **opencl_std.RULES,
+    **spaces.RULES,
     **synchronisation.RULES,
 }
 
@@ -45,6 +47,7 @@ _OUTLINE = ("OpFunction", "OpFunctionParameter", "OpFunctionEnd", "OpLabel")
 def apply(body: Body, instruction: Instruction) -> str | Value | None:
     if instruction.op not in RULES:
         raise Untranslatable("OpenCL C 1.2 has nothing like it")
+    spaces.follow(body, instruction)
     return RULES[instruction.op](body, instruction)
 
 

@@ -1,5 +1,7 @@
 """Variables outside functions: constant data, work-group memory and the work-item built-ins."""
 
+from dataclasses import replace
+
 from cllab.spirv.reader import Instruction
 from cllab.spirv.translate.context import Body, Value
 from cllab.spirv.translate.memory import variable_declaration
@@ -40,8 +42,10 @@ def variable(body: Body, instruction: Instruction) -> Value:
         name = _built_in(body, instruction)
     elif storage == "UniformConstant":
         name = _constant(body, instruction)
+    elif body.index.decoration(instruction.id, "Constant") is not None:
+        name, type_ = _constant(body, instruction), replace(type_, storage="UniformConstant")
     else:
-        raise Untranslatable(f"OpenCL C 1.2 has no {storage} variables outside functions")
+        raise Untranslatable(f"OpenCL C 1.2 has no writable {storage} variables outside functions")
     return Value(f"&{name}", type_, place=name)
 
 

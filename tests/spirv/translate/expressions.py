@@ -33,7 +33,7 @@ def _expression(rng, scalar, lanes, depth):
 
 def random_kernels(seed):
     """A kernel for each integer type, with scalar expressions and vector ones."""
-    rng, kernels = random.Random(seed), []
+    rng, kernels = random.Random(seed), ['#pragma clang diagnostic ignored "-Weverything"']
     for scalar in (sign + base for base in WIDTHS for sign in ("", "u")):
         vector = rng.choice(["2", "4", "8"])
         lines = [

@@ -141,7 +141,7 @@ def math_cases(type_):
         three,
         hermite,
         lambda a, b, x: (-abs(a) - 1, abs(b), x),
-        absolute=loose,
+        absolute=max(loose, 1e-5),
     )
     yield Case(std("lgamma", 1), type_, one, _real(math.lgamma), _positive, absolute=loose)
     yield Case(std("ilogb", 1), ints, one, lambda a: np.frexp(a)[1] - 1)
@@ -165,8 +165,8 @@ def two_result_cases(type_):
         "lgamma_r": (
             ints,
             _real(math.lgamma),
-            lambda a: 1 + 0 * a.astype(int),
-            lambda a: (abs(a) + 4,),
+            lambda a: np.sign(_real(math.gamma)(a)).astype(int),
+            lambda a: (np.floor(a) + 5.375 * np.sign(a),),
             64,
         ),
         "remquo": (

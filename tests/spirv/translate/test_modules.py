@@ -157,3 +157,17 @@ def test_instructions_of_later_versions(device):
     x = np.zeros(3, np.int32)
     cllab.compile(later, route="translated").k.over(1)(x)
     assert x.tolist() == [-2, 4, 1]
+
+
+def test_a_generic_pointer_keeps_the_space_that_it_came_from(device):
+    generic = one_kernel(
+        """%cast = OpPtrCastToGeneric %generic %x
+        %second = OpInBoundsPtrAccessChain %generic %cast %c1
+        %first = OpLoad %u32 %cast
+        OpStore %second %first""",
+        declarations="%generic = OpTypePointer Generic %u32",
+        capabilities="OpCapability GenericPointer",
+    )
+    x = np.array([8, 0], np.uint32)
+    cllab.compile(generic, route="translated").k.over(1)(x)
+    assert x.tolist() == [8, 8]

@@ -13,8 +13,8 @@ from tests.spirv.translate.running import routes
 
 PRINTING = r"""
 kernel void say(global int *x, float y) {
-    printf("%d %u %ld %.2f %s|%v2hld \"q\" \\ 100%% é\n",
-           x[0], x[0], -5L, y, "text", (int2)(1, -2));
+    printf("%d %u %ld %.2f %s|\"q\" \\ 100%% é\n", x[0], x[0], -5L, y, "text");
+    printf("%v2hld\n", (int2)(1, -2));
 }
 """
 # Each row of `halves` is written by one form of store, and read back by the matching load.
@@ -44,7 +44,7 @@ def compiled(source, level):
 def test_printf_keeps_its_format_and_strings(device, level):
     program = cllab.compile(compiled(PRINTING, level), route="translated")
     run = program.say.over(1)(np.array([-1], np.int32), 2.5)
-    assert run.output == '-1 4294967295 -5 2.50 text|1,-2 "q" \\ 100% é\n'
+    assert run.output == '-1 4294967295 -5 2.50 text|"q" \\ 100% é\n1,-2\n'
 
 
 def test_a_format_cannot_form_a_trigraph_or_end_its_literal(device):

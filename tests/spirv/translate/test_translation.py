@@ -39,7 +39,7 @@ REFUSED = [
     ),
     (
         "OpVariable",
-        "OpenCL C 1.2 has no CrossWorkgroup variables outside functions",
+        "OpenCL C 1.2 has no writable CrossWorkgroup variables outside functions",
         {"code": "OpStore %total %c1", "declarations": "%total = OpVariable %words CrossWorkgroup"},
     ),
     (
@@ -68,6 +68,16 @@ REFUSED = [
             "head": 'OpDecorate %helper LinkageAttributes "helper" Import',
             "declarations": "%helper = OpFunction %void None %on_words\n"
             "%p = OpFunctionParameter %words\nOpFunctionEnd",
+        },
+    ),
+    (
+        "OpSelect",
+        "a Generic pointer, or one to a CrossWorkgroup table, can only be indexed and accessed",
+        {
+            "code": "%either = OpSelect %words %yes %table %x",
+            "head": "OpDecorate %table Constant",
+            "declarations": "%yes = OpConstantTrue %bool\n"
+            "%table = OpVariable %words CrossWorkgroup %c1",
         },
     ),
     ("OpFunctionCall", "OpenCL has no recursion", {"code": "%call = OpFunctionCall %void %k %x"}),

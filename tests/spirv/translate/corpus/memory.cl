@@ -84,6 +84,11 @@ kernel void unaligned_vectors(global const float *x, global float *out) {
     vstore3(vload4(0, x + I).wzy, I, out + 1);
 }
 
+kernel void untyped_view(global uint *x) {
+    global void *anything = x + I;
+    ((global ushort *)anything)[1] = *(global uchar *)anything;
+}
+
 kernel void three_lanes(global int3 *x) {
     x[I].xz = x[I].zy >> 1;
 }
