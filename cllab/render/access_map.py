@@ -10,19 +10,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from cllab.model.accesses import Cost, Record, WarpModel, format_id, global_id
 from cllab.model.ndrange import format_sizes
 from cllab.render import access_text, style
-from cllab.render.access_panels import BLANK, SHARED, Item, Panel, panels, row_length
+from cllab.render.access_panels import BLANK, SHARED, Item, Panel, channels, panels, row_length
 from cllab.render.view import Picture, one_line
 
 # Lengths are in inches.
 _WIDTH = 9.6
 _GUTTER = 0.5  # left of each grid, for its row numbers
 _MAX_CELL = 0.3
+_ROOMY_CELL = 0.2  # large enough for a number
 _MAX_HEIGHT = 2.6
 _LINE = 0.21
 _MAX_PANELS = 12
@@ -104,11 +105,11 @@ def draw(
 
 
 def _grids(page: _Page, shown: Sequence[Panel]) -> None:
-    """Flat grids go two abreast, to have room for their cells; squarer ones up to four."""
-    flat = all(panel.size[1] >= 3 * panel.size[0] for panel in shown)
-    abreast = 2 if flat else 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else 3
-    if flat and max((panel.size[1] for panel in shown), default=0) > 16:
-        abreast = 1 if max(panel.size[0] for panel in shown) <= 2 else 2
+    """Strips get the room to hold their numbers, where they can. Squares go up to four abreast."""
+    abreast = 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else 3
+    if all(panel.size[0] <= 8 for panel in shown):
+        widest = max((panel.size[1] for panel in shown), default=1)
+        abreast = int(np.clip(_WIDTH // (widest * _ROOMY_CELL + _GUTTER + 0.1), 1, abreast))
     pitch = _WIDTH / abreast
     for start in range(0, len(shown), abreast):
         page.top += 0.16
@@ -133,10 +134,10 @@ def _grid(page: _Page, panel: Panel, left: float, room: float) -> float:
     colours = _colours(panel)
     axes.imshow(colours, extent=extent, aspect="auto", interpolation="nearest")
     if cell >= 0.06:
-        lines = {"colors": "white", "linewidth": 1.0 if cell > 0.15 else 0.4}
+        lines: dict[str, Any] = {"colors": "white", "linewidth": 1.0 if cell > 0.15 else 0.4}
         axes.hlines(np.arange(top, top + rows + 1), *extent[:2], **lines)
         axes.vlines(np.arange(first, first + columns + 1), *extent[2:], **lines)
-    if len(array.shape) > 2 and cell * array.shape[-2] >= 0.1:
+    if len(array.shape) > 2 and channels(array) == 1 and cell * array.shape[-2] >= 0.1:
         seams = np.arange(array.shape[-2], top + rows, array.shape[-2]) - 0.5
         axes.hlines(seams, *extent[:2], colors="white", linewidth=3)
     _marks(axes, panel, colours, cell)
@@ -166,9 +167,9 @@ def _colours(panel: Panel) -> NDArray[np.float64]:
 def _marks(axes: Axes, panel: Panel, colours: NDArray[np.float64], cell: float) -> None:
     """Large cells hold their numbers, and marks are frames. In small ones marks are dots."""
     rows, columns = panel.marks
-    is_roomy = cell >= 0.2 and panel.step == (1, 1)
+    is_roomy = cell >= _ROOMY_CELL and panel.step == (1, 1)
     if not is_roomy:
-        points = max(cell * 72 * 0.75, 2.2)
+        points = max(cell * 72 * (0.7 if cell >= 0.06 else 1.15), 2.2)
         axes.scatter(columns, rows, points**2, style.INK, marker="s", linewidths=0, zorder=3)
         return
     labels: dict[tuple[int, int], list[int]] = defaultdict(list)
@@ -190,15 +191,15 @@ def _marks(axes: Axes, panel: Panel, colours: NDArray[np.float64], cell: float) 
         is_dark = (
             colours[row - panel.corner[0], column - panel.corner[1], :3] @ (0.3, 0.6, 0.1) < 0.5
         )
-        look = {"color": "white" if is_dark else style.INK, "fontsize": min(8, 19 / len(text))}
-        axes.text(column, row, text, ha="center", va="center_baseline", **look)
+        colour, size = "white" if is_dark else style.INK, min(8, 19 / len(text))
+        axes.text(column, row, text, ha="center", va="center_baseline", color=colour, fontsize=size)
 
 
 def _ticks(axes: Axes, panel: Panel, width: float, height: float) -> None:
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, pad=3, labelsize=8, labelcolor=_MUTED)
     for axis, length in ((axes.xaxis, width), (axes.yaxis, height)):
-        bins = max(int(length / 0.45), 1)
+        bins = max(int(length / 0.32), 1)
         axis.set_major_locator(
             MaxNLocator(bins, steps=[1, 2, 4, 8, 10], integer=True, min_n_ticks=1)
         )
@@ -210,6 +211,10 @@ def _ticks(axes: Axes, panel: Panel, width: float, height: float) -> None:
         axes.set_yticks([])
     elif len(shape) == 1:  # a folded row is named by its first element
         axes.yaxis.set_major_formatter(lambda row, _: f"{row * columns:.0f}")
+    elif (per_pixel := channels(panel.array)) > 1:
+        pixels = MaxNLocator(4, integer=True).tick_values(*np.array(axes.get_xlim()) / per_pixel)
+        axes.xaxis.set_major_locator(FixedLocator([pixel * per_pixel for pixel in pixels]))
+        axes.xaxis.set_major_formatter(lambda column, _: f"{column // per_pixel:.0f}")
     elif len(shape) > 2:
         last = panel.array.size // columns - 1
         axes.yaxis.set_major_formatter(
@@ -231,7 +236,8 @@ def _legend(page: _Page, shown: Sequence[Panel], record: Record, item: Item | No
     elif any((panel.cells == BLANK).any() for panel in shown):
         entries.append((style.FAINT, "untouched"))
     if item:
-        entries.append((style.INK, f"work-item {format_id(global_id(record.ndrange, *item))}"))
+        name = format_id(global_id(record.ndrange, *item))
+        entries.append((style.INK, f"work-item {name}; numbers give its order"))
     elif any(len(panel.order) for panel in shown):
         entries.append((style.INK, "the first request of one warp"))
     x, y = _GUTTER, page.top + 0.14

@@ -64,15 +64,23 @@ def panels(record: Record, by: str, item: Item | None, lanes: int) -> Iterator[P
             yield Panel(
                 array,
                 colouring,
-                _caption(colouring, array, values),
+                _caption(colouring, array, values) + _scope(record, array, colouring),
                 *_cells(array, indices, values, crop=partial and colouring != "unwritten"),
                 np.divmod(touched[marked], width),
                 order[marked],
             )
 
 
+def channels(array: TracedArray) -> int:
+    """How many elements a pixel has, if the array looks like a colour image; else 1."""
+    is_image = len(array.shape) == 3 and array.shape[2] <= 4 < array.shape[1]
+    return array.shape[2] if is_image else 1
+
+
 def row_length(array: TracedArray) -> int:
     """Leading axes are stacked, and a single long axis is folded."""
+    if channels(array) > 1:
+        return math.prod(array.shape[-2:])
     if len(array.shape) > 1:
         return array.shape[-1]
     if array.size <= _ROW:
@@ -101,7 +109,8 @@ def _views(
 def _first_request(accesses: Accesses, lanes: int) -> NDArray[np.bool_]:
     """The rows that the first warp made together with its very first."""
     columns = (accesses.group, accesses.local // lanes, accesses.site, accesses.path)
-    return np.all([column == column[:1] for column in (*columns, accesses.interval)], axis=0)
+    same = [column == column[:1] for column in (*columns, accesses.interval)]
+    return np.asarray(np.all(same, axis=0))
 
 
 def _values(colouring: Colouring, touched: Column, groups: Column) -> tuple[Column, Column]:
@@ -132,6 +141,13 @@ def _caption(colouring: Colouring, array: TracedArray, values: Column) -> str:
     return f"{share}{verb} {'once' if most == 1 else times}"
 
 
+def _scope(record: Record, array: TracedArray, colouring: Colouring) -> str:
+    traced = len(record.groups)
+    if colouring == "unwritten":
+        return " by these groups" if traced < record.group_count else ""
+    return f", in {traced:,} groups" if array.space == "local" and traced > 1 else ""
+
+
 def _cells(
     array: TracedArray, indices: Column, values: Column, *, crop: bool
 ) -> tuple[NDArray[np.float64], tuple[int, int], tuple[int, int]]:
@@ -140,7 +156,8 @@ def _cells(
     at = np.array(np.divmod(indices, width))
     low, high = np.zeros(2, np.int64), np.array([-(-array.size // width), width])
     if crop and len(indices) and high.max() > MAX_SIDE:
-        margin = np.maximum((_ROW * 2 - np.ptp(at, axis=1)) // 2, 1)
+        reach = np.ptp(at, axis=1)
+        margin = np.maximum((max(_ROW * 2, reach.max()) - reach) // 2, 1)
         low, high = np.maximum(at.min(1) - margin, 0), np.minimum(at.max(1) + 1 + margin, high)
     step = -(-(high - low) // MAX_SIDE)
     cells = np.full(-(-(high - low) // step), float(BLANK))

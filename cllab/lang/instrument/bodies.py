@@ -47,8 +47,9 @@ class Findings:
     generic: bool = False
 
     def is_own(self, function: Cursor) -> bool:
-        defined = function.get_definition() is not None
-        return function.spelling in self.functions and (defined or syntax.is_users(function))
+        """A built-in of the same name is declared where it is first used, with no text."""
+        start, end = span(function)
+        return function.spelling in self.functions and end - start > len(function.spelling.encode())
 
 
 class Body:
@@ -68,14 +69,9 @@ class Body:
         if self._turns:
             counters = ", ".join(f"{turn} = 0" for turn in self._turns.values())
             self._edits.insert(span(self._root.cursor)[0] + 1, f"uint {counters};")
-        seen = set()
         pending = [(self._root, "cllab_path", True, 0)]
         while pending:
             node, path, runs, depth = pending.pop()
-            key = (node.kind, *span(node.cursor))
-            if key in seen and node.kind != Kind.IMPLICIT and key[1] < key[2] and node.children:
-                continue  # libclang shows the first operand of `a ?: b` three times
-            seen.add(key)
             sites = len(self._found.sites)
             if node.kind in _LOOPS:
                 path = self._loop(node, path)
@@ -86,9 +82,11 @@ class Body:
             depth += len(self._found.sites) > sites
             if depth > MAX_NESTING:
                 raise self._refusal(node, f"accesses are nested more than {MAX_NESTING} deep")
+            # libclang shows the first operand of `a ?: b` three times.
+            distinct = {span(child.cursor): child for child in reversed(node.children)}
             pending += [
-                (child, path, runs and _is_evaluated(child), depth)
-                for child in reversed(node.children)
+                (child, path, runs and _is_evaluated(child, self._edits.text), depth)
+                for child in distinct.values()
             ]
 
     def _line(self, node: Node) -> int:
@@ -279,13 +277,13 @@ def _is_within(node: Node, outer: Node) -> bool:
     return node is outer
 
 
-def _is_evaluated(node: Node) -> bool:
+def _is_evaluated(node: Node, text: str) -> bool:
     """False for what the compiler works out: sizes, and the values of constants."""
     parent = node.parent
     if parent.kind != Kind.VARIABLE:
         return parent.kind not in (Kind.SIZEOF, Kind.TYPEDEF)
-    after_name = span(node.cursor)[0] > offset_of(parent.cursor.location)
-    return after_name and space_of(parent.cursor.type) in ("private", "generic")
+    declarator = text[offset_of(parent.cursor.location) : span(node.cursor)[0]]
+    return "=" in declarator and space_of(parent.cursor.type) in ("private", "generic")
 
 
 def _is_literal(pointer: Node) -> bool:

@@ -36,13 +36,14 @@ _STALE_HINT = re.compile(
     r"|__attribute__\s*\(\s*\(\s*(?:__)?(?:const|pure)(?:__)?\s*\)\s*\)"
 )
 _QUOTE = "#define CLLAB_QUOTE(...) #__VA_ARGS__\n#define CLLAB_TEXT(...) CLLAB_QUOTE(__VA_ARGS__)\n"
+_END = "cllab_end"  # an expansion with unpaired brackets ends elsewhere
 
 _Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """`witness`, given to a driver, defines CLLAB_DISPUTED as a line whose #if it reads otherwise."""
+    """A driver that reads an #if otherwise finds its line in `witness`, as CLLAB_DISPUTED."""
 
     text: str
     witness: str
@@ -157,7 +158,7 @@ def _expansions(
     lines = _line_numbers(text, [start for start, _ in uses])
     questions = {each.start: _spaced_definition(each) for each in live if _sets_macro(each)}
     for (start, end), line in zip(uses, lines, strict=True):
-        quoted = f"CLLAB_TEXT({_spaced(body[start:end])})"
+        quoted = f"CLLAB_TEXT({_spaced(body[start:end])} {_END})"
         attribute = f"__attribute__((__annotate__({quoted})))"
         questions[start] = f"#line {line}\n_Bool cllab_{start} {attribute};"
     source = _QUOTE + "\n".join(questions[start] for start in sorted(questions))
@@ -169,10 +170,10 @@ def _expansions(
         for attribute in variable.get_children()
     }
     for (start, end), line in zip(uses, lines, strict=True):
-        if f"cllab_{start}" not in answers:
+        if not answers.get(f"cllab_{start}", "").endswith(_END):
             name = _TOKEN.findall(body[start:end])[0]
             raise Untraceable(f"the brackets in the macro {name} do not pair up", line)
-    return [f" {answers[f'cllab_{start}']} " for start, _ in uses]
+    return [f" {answers[f'cllab_{start}'].removesuffix(_END)} " for start, _ in uses]
 
 
 def _spaced(code: str) -> str:

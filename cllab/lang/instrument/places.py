@@ -16,7 +16,7 @@ _SWIZZLE = re.compile(r"\s*(?:\.|->)\s*(\w+)")
 
 @dataclass(frozen=True)
 class Place:
-    """`node` is the object, or with `indirect` a pointer to it. `size` bytes from `skip` are used."""
+    """`node` is the object, or if `indirect` a pointer to it. The numbers are as in a `Site`."""
 
     node: Node
     indirect: bool
@@ -53,14 +53,16 @@ def unconverted(pointer: Node) -> Node:
 
 def place_at(node: Node, text: str) -> Place | None:
     """The access that `node` stands for, if it is the whole of one."""
-    indirect = node.type_kind == TypeKind.POINTER and _is_part(node, node.parent, text)
-    if indirect:
-        type_ = node.cursor.type.get_canonical().get_pointee()
+    type_, target = node.cursor.type.get_canonical(), pointee(node)
+    if target and _is_part(node, node.parent, text):
+        is_array = type_kind(type_) in ARRAY_KINDS
+        type_ = (type_.element_type if is_array else type_.get_pointee()).get_canonical()
+        space, indirect = target[0], True
     elif _is_object(node):
-        type_ = node.cursor.type.get_canonical()
+        space, indirect = space_of(type_), False
     else:
         return None
-    space, extent = space_of(type_), type_.get_size()
+    extent = type_.get_size()
     if space == "private" or type_kind(type_) in (*ARRAY_KINDS, TypeKind.VOID) or extent < 0:
         return None
 

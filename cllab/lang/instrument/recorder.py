@@ -165,7 +165,7 @@ static void *cllab_touch_generic(
 }
 """
 
-# `how` is a bracketed list of all but the last argument of `function`.
+# `function` is cllab_touch or its generic form, and `how` a bracketed list of its arguments.
 _MACROS = r"""
 #define CLLAB_BEGIN cllab_begin(cllab, cllab_settings, \
     (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0), \

@@ -55,8 +55,9 @@ def build_twin(recipe: Recipe, signature: Signature, backend: Backend) -> Twin:
         where = f" on {_line(units, plan.unit, plan.line)}" if plan.line else ""
         raise BuildError(f"{refused}{where}: {plan.text}.")
 
-    # A group of 1,024 work-items can have 64 registers each.
-    extra = ("-w", "-cl-nv-maxrregcount=64")[: 1 + ("cl_nv_compiler_options" in info.extensions)]
+    extra = ["-w"]
+    if "cl_nv_compiler_options" in info.extensions:
+        extra.append("-cl-nv-maxrregcount=64")  # with more, a group of 1,024 would not start
     request = BuildRequest(
         tuple(
             Unit(text, (*(f for f in unit.options.flags if f not in _DROPPED_FLAGS), *extra))

@@ -24,10 +24,12 @@ PRELUDE = r"""
 #endif
 typedef struct { int id; int pair[2]; int last; } Record;
 typedef struct __attribute__((packed)) { char pad; int value; char rest[3]; } Packed;
+typedef struct { int outer; union { int inner; float other; }; } Nested;
 typedef struct { global int *p; } Holder;
 constant int TABLE[2][2] = {{1, 2}, {3, 4}};
 constant int WIDTH = 2;
 int later(global const int *p, int k);
+static int second(global const int2 v[]) { return v->y; }
 static int nothing(void) { return 1; }
 static global int *moved(global int *p, int by) { return p + by; }
 __attribute__((pure)) static int first(global const int p[]) { return p[0]; }
@@ -43,7 +45,8 @@ CASES = {
     "indirection": ("a[a[i] + 3] = 9;", "11000000", "00011000"),
     "compound": ("a[i] += 2; a[i + 2]++; --(a[i + 4]);", "11111100", "11111100"),
     "chained": ("a[i] = a[i + 2] = 5;", "00000000", "11110000"),
-    "address only": ("a[i] = &a[5] - &a[i] + sizeof a[7] + sizeof(later(a, 1));", "0" * 8, "11000000"),
+    "address only": ("a[i] = &a[5] - &a[i] + sizeof a[7];", "00000000", "11000000"),
+    "size of a call": ("a[i] = sizeof(later(a, 1));", "00000000", "11000000"),
     "short circuit": ("a[4 + i] = i && a[0] ? a[1] : a[2];", "10200000", "00001100"),
     "omitted operand": ("a[4 + i] = a[i] ?: a[2];", "11100000", "00001100"),
     "chosen pointer": ("*(i ? a + 6 : a + 1) = 7;", "00000000", "01000010"),
@@ -51,13 +54,24 @@ CASES = {
     "pointer in struct": ("Holder h = {a + 2}; h.p[i] = 1;", "00000000", "00110000"),
     "through integer": ("*(global int *)((ulong)a + 4 * i) = 1;", "00000000", "11000000"),
     "bytes": ("((global char *)a)[5 + 4 * i] = 1;", "00000000", "01100000"),
-    "field": ("((global Record *)a)[i].last = ((global Record *)a + i)->id;", "10001000", "00010001"),
+    "field": ("((global Record *)a)[i].last = ((global Record *)a + i)->id;",
+              "10001000", "00010001"),
     "field array": ("((global Record *)a)[i].pair[1] = 1;", "00000000", "00100010"),
     "whole struct": ("Record r = ((global Record *)a)[i]; a[4 * i] = r.last;", "1" * 8, "10001000"),
     "packed field": ("((global Packed *)a + i)->value = 3;", "00000000", "11110000"),
     "component": ("global int4 *v = (global int4 *)a; v[i].y = v[i].w;", "00010001", "01000100"),
-    "swizzle": ("global int4 *v = (global int4 *)a; v[i].hi.s1 += v[i].lo.x;", "10011001", "00010001"),
+    "swizzle": ("global int4 *v = (global int4 *)a; v[i].hi.s1 += v[i].lo.x;",
+                "10011001", "00010001"),
     "lanes": ("global int4 *v = (global int4 *)a + i; (*v).zw = v->xy;", "11001100", "00110011"),
+    "lane by index": ("((global int4 *)a)[i][2] = 1;", "00000000", "11111111"),
+    "splat": ("int4 v = (int4)(a[2]) + (int4)(a[3], 1, 1, a[4]); a[i] = v.x + v.w;",
+              "00222000", "11000000"),
+    "anonymous": ("((global Nested *)a)[a[7] - 7 + i].inner = 1;", "00000002", "01010000"),
+    "array parameter": ("a[i] = second((global int2 *)a + 2);", "00000200", "11000000"),
+    "initialisers": ("Record r = {.last = a[5], .pair = {a[6]}}; a[i] = r.last + r.pair[0];",
+                     "00000220", "11000000"),
+    "comparison": ("for (global int *p = a + i; p < a + 8 && p != 0; p += 2) *p = 1;",
+                   "00000000", "11111111"),
     "whole vector": ("((global int4 *)a)[i] *= 2;", "1" * 8, "1" * 8),
     "vload": ("vstore2(vload2(i, a), i, a + 4);", "11110000", "00001111"),
     "vload3": ("a[6 + i] = vload3(i, a).z;", "11111100", "00000011"),
