@@ -36,6 +36,17 @@ kernel void spread(global const float *old, global float *new) {
     new[y * n + x] = sum / 25;
 }
 """
+TRANSPOSE = """
+%%clkernel
+kernel void transpose(global const float *a, global float *b) {
+    local float tile[8][8];
+    int x = get_local_id(0), y = get_local_id(1), n = get_global_size(0);
+    int left = get_group_id(0) * 8, top = get_group_id(1) * 8;
+    tile[y][x] = a[(top + y) * n + left + x];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    b[(left + y) * n + top + x] = tile[x][y];
+}
+"""
 
 
 def settled(cell):
@@ -87,7 +98,16 @@ def timeline(notebook):
     return cell
 
 
-SHOTS = {shot.__name__: shot for shot in (hero, viewer, timeline)}
+def explorer(notebook):
+    notebook.run(TRANSPOSE)
+    notebook.run("a, b = np.ones((16, 16), np.float32), np.zeros((16, 16), np.float32)")
+    cell = notebook.run("cllab.widgets.explorer(transpose.over(a, local=(8, 8)).trace(a, b))")
+    cell.locator(".cllab-grid").first.hover(position={"x": 175, "y": 32})
+    expect(cell.locator(".cllab-details")).to_contain_text("writes b")
+    return cell
+
+
+SHOTS = {shot.__name__: shot for shot in (hero, viewer, timeline, explorer)}
 
 
 def capture(notebook, cell, path):

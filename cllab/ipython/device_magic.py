@@ -8,12 +8,12 @@ from IPython.display import display
 from cllab.core import selection
 from cllab.ipython.flags import Flags
 from cllab.model.errors import DeviceError
-from cllab.render.devices import device_details, device_table
-from cllab.render.view import Markup
+from cllab.render.devices import device_details
 
 FLAGS = Flags("%cldevices", "Lists the devices, with the active one marked, or switches to one.")
 FLAGS.add_argument("which", nargs="*", help="an index, a kind (gpu, cpu) or part of a name")
 FLAGS.add_argument("--info", action="store_true", help="give the active device's full details")
+FLAGS.add_argument("--pick", action="store_true", help="choose one by clicking")
 
 
 @magics_class
@@ -30,13 +30,13 @@ class DeviceMagics(Magics):
         except DeviceError:
             with contextlib.suppress(DeviceError):
                 if selection.devices():
-                    display(_table())
+                    display(selection.listing())
             raise
-        display(device_details(info) if flags.info else _table())
+        if flags.pick:
+            from cllab.widgets import device_picker  # slow to import
+
+            display(device_picker())
+        else:
+            display(device_details(info) if flags.info else selection.listing())
 
     cldevices.__doc__ = FLAGS.format_help()
-
-
-def _table() -> Markup:
-    active = selection.active.device
-    return device_table([(d._info, d is active, d._problem) for d in selection.devices()])

@@ -64,7 +64,7 @@ class View(ipywidgets.VBox):  # type: ignore[misc]
         raise NotImplementedError
 
     def close(self) -> None:
-        """Ends the view and lets go of its data. Its snapshot stays."""
+        """Ends the view. Its snapshot stays."""
         if getattr(self, "comm", None):
             self._close_parts(self)
         super().close()

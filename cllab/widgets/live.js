@@ -67,7 +67,7 @@ function render({ model, el }) {
     stage.hidden = false;
     canvas.dataset.kind = frame.kind;
     canvas.classList.toggle("cllab-stale", Boolean(frame.error));
-    error.textContent = frame.error && `${frame.error}\nChange a control, or press Play, to try again.`;
+    error.textContent = frame.error && `${frame.error}\n${frame.retry}`;
     printed.textContent = frame.printed;
     showFigures(frame);
     showLegend(legend, frame.legend);

@@ -133,18 +133,19 @@ class Live(View):
 
     def _next_frame(self) -> None:
         """After a failure it waits for the user, and then goes on as it was."""
+        released = self._clicked and not self._state["pressed"] and not self._animated
         try:
             with escapable():
                 self._advance()
                 self._frame = self._draw_or_restart()
         except KeyboardInterrupt:
             self._status["error"] = "Stopped."
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._status["error"] = describe(error)
         running = self._playing and not self._status["error"]
         self._label_play(running)
         self._transmit("jpeg")
-        if running:
+        if running or released:
             self._pacer.want_frame()
 
     def _advance(self) -> None:
@@ -169,7 +170,7 @@ class Live(View):
             return self._draw()
         except DataLost as error:
             if not self._reset:
-                advice = "Run the cell again, or give live() a reset= that makes its arrays."
+                advice = "Make the arrays again, and rerun this cell. live(reset=...) does both."
                 raise DataLost(f"{error} {advice}") from None
         self._start_again()
         return self._draw()
@@ -204,6 +205,7 @@ class Live(View):
             **self._status,
             "type": "frame",
             "number": self._pacer.sent,
+            "retry": f"{'Press Play' if self._animated else 'Change a control'} to try again.",
             "legend": frame.legend,
             "figure": frame.is_figure,
             "pointer": any(name in self._inputs for name in POINTER),

@@ -11,6 +11,7 @@ from cllab.core.selection import active
 FRAME_TIMEOUT = 10.0  # seconds for each launch, unless the user has set a timeout
 _AHEAD = 2  # frames on their way to the browser, so that drawing overlaps painting
 _REST_SECONDS = 0.25
+_STALL_SECONDS = 2.0  # an animation that waits this long for a receipt is out of sight
 
 
 class Pacer:
@@ -57,7 +58,8 @@ class Pacer:
         if self._resting:
             self._resting.cancel()
         self._draw()
-        self._resting = self._loop.call_later(_REST_SECONDS, self.soon, self._rest)
+        delay = _STALL_SECONDS if self._wanted else _REST_SECONDS
+        self._resting = self._loop.call_later(delay, self.soon, self._rest)
 
 
 @contextmanager

@@ -1,0 +1,53 @@
+"""`explorer`: point at a work-item to see what it touches, or at an element to see who does."""
+
+import ipywidgets
+
+from cllab.model.errors import ArgumentError
+from cllab.render.view import Picture
+from cllab.tools.trace.result import Trace
+from cllab.widgets.access_grids import AccessGrids
+from cllab.widgets.base import Canvas, Message, View, styled
+
+
+class Explorer(View):
+    """What `explorer` returns."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._grids = AccessGrids(trace._record)
+        barriers = self._grids.barriers
+        stretches = ["whole kernel", *(_stretch(at, barriers) for at in range(barriers + 1))]
+        self._stretch = ipywidgets.SelectionSlider(options=stretches, description="barriers")
+        self._stretch.observe(lambda _: self._canvas.send({"type": "stale"}), "value")
+        canvas = Canvas("explorer.js", self._hear)
+        super().__init__(canvas, [styled(self._stretch, "cllab-wide")] * bool(barriers) + [canvas])
+
+    def snapshot(self) -> Picture:
+        """The trace's own picture."""
+        return self._trace.show()
+
+    def _hear(self, message: Message) -> None:
+        match message:
+            case {"type": "open"}:
+                layout = self._grids.layout()
+                self._canvas.send({"type": "layout", "grids": layout, "notes": self._trace.notes})
+            case {"type": "look", "target": target}:
+                step = self._stretch.index
+                lines, masks = self._grids.look(target, step - 1 if step else None)
+                self._canvas.send({**message, "lines": lines}, masks)
+
+
+def explorer(trace: Trace) -> Explorer:
+    """Shows a launch's `.trace(...)` as grids to point at, with a step for each barrier."""
+    if not isinstance(trace, Trace):
+        raise ArgumentError(
+            f"explorer takes a trace, not a {type(trace).__name__}. Make one with "
+            "kernel.over(...).trace(...)."
+        )
+    return Explorer(trace)
+
+
+def _stretch(passed: int, barriers: int) -> str:
+    if passed == barriers:
+        return f"after barrier {passed}"
+    return f"from barrier {passed} to {passed + 1}" if passed else "before barrier 1"

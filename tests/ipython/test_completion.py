@@ -1,0 +1,22 @@
+from IPython.core.completer import provisionalcompleter
+
+
+def completed(shell, text):
+    with provisionalcompleter():
+        found = shell.ipython.Completer.completions(text, len(text))
+        return [text[: each.start] + each.text for each in found]
+
+
+def test_flags(shell):
+    assert completed(shell, "%%clkernel --over 4 --liv") == ["%%clkernel --over 4 --live"]
+    assert completed(shell, "x = 1\n%cldevices --p") == ["x = 1\n%cldevices --pick"]
+
+
+def test_devices(shell, device):
+    assert f"%cldevices {device.kind}" in completed(shell, f"%cldevices {device.kind[:2]}")
+    assert f"%cldevices {device.name}" in completed(shell, f"%cldevices {device.name[:-1]}")
+
+
+def test_unloading_ends_it(shell):
+    shell.run("%unload_ext cllab")
+    assert not shell.ipython.Completer.custom_matchers
