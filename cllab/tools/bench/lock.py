@@ -29,10 +29,6 @@ class DeviceLock:
     def timing(self) -> AbstractContextManager[None]:
         return self._held(fcntl.LOCK_EX)
 
-    def untimed(self) -> AbstractContextManager[None]:
-        """For other work on the device. A GPU would share out its time, and so cause timeouts."""
-        return self._held(fcntl.LOCK_SH if self._is_host else fcntl.LOCK_EX)
-
     def host_work(self) -> AbstractContextManager[None]:
         """For builds and the like, which disturb a timing only where the host is the device."""
         return self._held(fcntl.LOCK_SH) if self._is_host else nullcontext()

@@ -19,7 +19,7 @@ from cllab.runtime.protocol import KernelArg
 _ROUND_SECONDS = 0.002
 _MAX_ROUND_LAUNCHES = 64
 _WARM_UP_SECONDS = 0.025
-_TICK = 1e-9  # a coarse clock may say that a launch took no time
+TICK = 1e-9  # a coarse clock may say that a launch took no time
 
 
 class Rig:
@@ -108,7 +108,7 @@ class Trial:
         fitting = int(count * _ROUND_SECONDS / (time.perf_counter() - start))
         self._round_launches = min(max(fitting, 1), _MAX_ROUND_LAUNCHES)
         self.runs += count
-        return max(statistics.median(seconds), _TICK)
+        return max(statistics.median(seconds), TICK)
 
     def _round(self, count: int) -> list[Run]:
         built, queue = self._built, self._rig.queue

@@ -54,20 +54,24 @@ def until_stable(sampler: Sampler, clock: Clock = time.perf_counter) -> Estimate
 
 
 def screen(
-    sampler: Sampler, bar: Callable[[], float], patience: float, clock: Clock = time.perf_counter
+    sampler: Sampler,
+    earlier: Sequence[float],
+    bar: Callable[[], float],
+    patience: float,
+    clock: Clock = time.perf_counter,
 ) -> Estimate:
     """A first look, which ends early if even the best round is far behind the `bar`.
 
     A disturbance only ever adds time, so a kernel has `patience` seconds to show one good round.
+    `earlier` are launches that were timed already.
     """
-    start, samples = clock(), []
+    start = clock() - sum(earlier)
+    samples = list(earlier) or [sampler.sample()]
     while True:
-        samples.append(sampler.sample())
-        if min(samples) > bar() * _LOSSES[min(len(samples), len(_LOSSES)) - 1]:
-            if clock() - start >= patience:
-                return estimate(samples)
-        elif len(samples) >= _FEWEST_ROUNDS:
+        losing = min(samples) > bar() * _LOSSES[min(len(samples), len(_LOSSES)) - 1]
+        if clock() - start >= patience if losing else len(samples) >= _FEWEST_ROUNDS:
             return estimate(samples, confidence=1)
+        samples.append(sampler.sample())
 
 
 def race(

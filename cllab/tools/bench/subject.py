@@ -17,7 +17,7 @@ from cllab.core.profile import profile
 from cllab.core.transfer.pinned import find_pinned, pinned
 from cllab.model.errors import ArgumentError, LaunchError
 from cllab.model.span import Span
-from cllab.tools.bench.rig import Rig, Trial
+from cllab.tools.bench.rig import TICK, Rig, Trial
 from cllab.tools.copies import copied_arguments
 
 Arguments = Sequence[object] | Mapping[str, object]
@@ -62,7 +62,7 @@ class Subject:
         """One ordinary launch, with all its guards, and no printing. Returns its seconds."""
         prints = self.call.built.signature.prints
         with contextlib.redirect_stdout(io.StringIO()) if prints else contextlib.nullcontext():
-            return self.launch._run(self._on(copies)).seconds
+            return max(self.launch._run(self._on(copies)).seconds, TICK)
 
     def mount(self, rig: Rig) -> Trial:
         originals = [argument.value for argument in self.call.arguments]

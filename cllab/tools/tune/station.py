@@ -55,6 +55,8 @@ class Station:
         self._backend.set_timeout(problem.timeout)
         self._lock = DeviceLock(device._info)
         self._patience = _PATIENCE_SECONDS.get(device.kind, 0.0)
+        # PoCL compiles at the first launch, which therefore belongs with the builds.
+        self._compiles_at_launch = device.kind == "cpu" and "Portable" in device.platform
         self._rig: Rig | None = None
         self._stopped = False
 
@@ -64,15 +66,19 @@ class Station:
             self._start()
             with self._lock.host_work():
                 subject = self._build(plan)
-            outputs = self._outputs(subject)
+                copies, outputs = self._fresh_copies(subject)
+                if self._compiles_at_launch:
+                    with self._attempt():
+                        subject.rehearse(copies)
+            with self._lock.timing(), self._attempt():
+                earlier = [] if self._compiles_at_launch else [subject.rehearse(copies)]
+                trial = subject.mount(self._current_rig())
+                seconds = screen(trial, earlier, bar, self._patience)
             with self._lock.host_work():
                 fingerprint = self._judge(outputs)
-            with self._lock.timing(), self._attempt():
-                trial = subject.mount(self._current_rig())
-                seconds = screen(trial, bar, self._patience)
         except _Failure as failure:
             return failure.outcome
-        return Outcome("ok", "", seconds, trial.runs, fingerprint)
+        return Outcome("ok", "", seconds, len(earlier) + trial.runs, fingerprint)
 
     def final(self, plans: Sequence[Plan]) -> list[Standing] | Fall:
         """A race in one worker and on the same buffers, so that only the code differs."""
@@ -130,22 +136,18 @@ class Station:
         with self._attempt():
             return Subject(Launch(kernel, plan.request, backend=self._backend), args, by_name)
 
-    def _outputs(self, subject: Subject) -> dict[str, NDArray[Any]]:
-        """Runs it once, from a state in which doing nothing cannot look right."""
-        reference = self._problem.reference
-        with self._lock.host_work():
-            given = subject.copies()
-            copies = [copy.value if isinstance(copy, Out) else copy for copy in given]
-            outputs = _checked_outputs(subject, copies, list(reference.expected))
-            for argument, copy in zip(subject.call.arguments, copies, strict=True):
-                if isinstance(given[argument.owner.slot.position], Out):
-                    np.asarray(copy).reshape(-1).view(np.uint8)[:] = _POISON
-            for name in reference.expected:
-                if not reference.mismatch(name, outputs[name]):
-                    outputs[name][...] = 0
-        with self._lock.untimed(), self._attempt():
-            subject.rehearse(copies)
-        return outputs
+    def _fresh_copies(self, subject: Subject) -> tuple[list[object], dict[str, NDArray[Any]]]:
+        """Arguments on which doing nothing cannot look right, and the outputs among them."""
+        reference, given = self._problem.reference, subject.copies()
+        copies = [copy.value if isinstance(copy, Out) else copy for copy in given]
+        outputs = _checked_outputs(subject, copies, list(reference.expected))
+        for argument, copy in zip(subject.call.arguments, copies, strict=True):
+            if isinstance(given[argument.owner.slot.position], Out):
+                np.asarray(copy).reshape(-1).view(np.uint8)[:] = _POISON
+        for name in reference.expected:
+            if not reference.mismatch(name, outputs[name]):
+                outputs[name][...] = 0
+        return copies, outputs
 
     def _judge(self, outputs: dict[str, NDArray[Any]]) -> float | None:
         reference = self._problem.reference

@@ -1,0 +1,100 @@
+"""What is refused before any device is needed."""
+
+import numpy as np
+import pytest
+
+import cllab
+from cllab.tools.tune.space import configurations, range_of
+from tests.tools.tune.sweeps import SOURCE, X, tune
+
+
+@pytest.mark.parametrize(
+    ("local", "over", "tried"),
+    [
+        ([8, 16, 8], 64, [8, 16]),
+        ((8, 16), 64, [8, 16]),
+        ((8, 16), (64, 64), [(8, 16)]),
+        ([[8, 8], None], (64, 64), [(8, 8), None]),
+        (2 ** np.arange(2), 64, [1, 2]),
+        (32, 64, [32]),
+    ],
+)
+def test_local_sizes(local, over, tried):
+    assert [config["local"] for config in configurations(None, local, over, None)] == tried
+
+
+@pytest.mark.parametrize(
+    "over",
+    [
+        lambda W: (64 // W, 3),
+        lambda config: [64 // config["W"], 3],
+        lambda **config: (64 // config["W"], 3),
+        lambda W, local, n=64: (n // W, 3 * local[1]),
+    ],
+)
+def test_a_function_gets_what_it_asks_for(over):
+    [config] = configurations({"W": [2, 4], "T": "float"}, lambda W: (W, 1), over, lambda W: W > 2)
+    assert config == {"W": 4, "T": "float", "local": (4, 1)}
+    assert range_of("k", over, config).sizes == (16, 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"defines": {"MODE": []}}, "MODE has no values to try. List at least one."),
+        ({"defines": {"MOD": [1]}}, "the source never uses MOD. Did you mean MODE?"),
+        (
+            {"defines": ["MODE"]},
+            """defines takes a dict, such as {"TILE": [8, 16]}, not ['MODE'].""",
+        ),
+        (
+            {"defines": {"rank": [1]}},
+            "the define rank has the name of a column of the results. Call it RANK.",
+        ),
+        (
+            {"defines": dict.fromkeys("ABC", range(101))},
+            "the sweep has over 1,000,000 combinations. Try fewer values.",
+        ),
+        (
+            {"defines": {"MODE": range(30_000)}},
+            "the sweep has over 20,000 configurations. Narrow it with where=.",
+        ),
+        ({"where": lambda: False}, "where= rules out every configuration."),
+        (
+            {"over": lambda MODE: {}[MODE]},
+            "the function for over failed on MODE=0 (KeyError: 0).",
+        ),
+        (
+            {"source": f"#define MODE 1\n{SOURCE}"},
+            "the source has its own #define MODE, which would override every value. Put it "
+            "between #ifndef MODE and #endif.",
+        ),
+        (
+            {"args": (X, lambda: X, 1)},
+            "the function for argument 2 gave ndarray. Only numbers and cllab.local(...) can vary; "
+            "pass one array that is large enough.",
+        ),
+        (
+            {"expect": X},
+            'expect maps parameters to their right values, as in {"c": a @ b}, but it is ndarray.',
+        ),
+        ({"rtol": -1}, "rtol is a number from 0, not -1."),
+        (
+            {"expect": {"y": np.any}, "file": "unused"},
+            "file= needs values in expect, since it cannot tell when a function has changed.",
+        ),
+        (
+            {"executor": 4},
+            "executor takes a dask.distributed.Client or a concurrent.futures executor, not int.",
+        ),
+        (
+            {"args": (X, X[:4], 1), "executor": 4},
+            "two arguments are different views of the same memory. Pass the same array for both, "
+            "or a copy for one.",
+        ),
+    ],
+)
+def test_mistakes(settings, message):
+    with pytest.raises(cllab.ArgumentError) as caught:
+        tune(**settings)
+    assert str(caught.value) == f"cllab.tune: {message}"

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cllab
+from cllab.model.sweep import Outcome
+from cllab.model.timing import Estimate, Standing
+from cllab.tools.tune.store import Store, digest
+
+SAMPLE = Path(__file__).with_name("sweep_v1.jsonl").read_bytes()
+SECONDS = Estimate(0.002, 0.001, 0.003)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "sweep.jsonl"
+
+
+def test_version_1_is_read(file):
+    file.write_bytes(SAMPLE)
+    store = Store(file)
+    assert store.outcomes == {
+        "a": Outcome("ok", "", SECONDS, 3),
+        "b": Outcome("wrong", "c[0] is 0.0, not 1.0."),
+    }
+    assert store.finals == {"c": [Standing(SECONDS, Estimate(1, 1, 1), "fastest", 8)]}
+
+
+def test_a_file_torn_anywhere_keeps_its_whole_lines_and_takes_more(file):
+    for length in range(len(SAMPLE)):
+        file.write_bytes(SAMPLE[:length])
+        Store(file).add_outcome("new", Outcome("crashed"), {})
+        store = Store(file)
+        whole = max(SAMPLE[: length + 1].count(b"\n") - 1, 0)
+        assert "new" in store.outcomes and len(store.outcomes) + len(store.finals) == whole + 1
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"my notes", "is not a sweep's file, and was left as it is"),
+        (b"\xff\n", "is not a sweep's file, and was left as it is"),
+        (b'{"format": "cllab sweep", "version": 2}\n', "has version 2, and this cllab reads 1"),
+    ],
+)
+def test_other_files_are_left_alone(file, content, problem):
+    file.write_bytes(content)
+    with pytest.raises(cllab.ArgumentError) as caught:
+        Store(file)
+    assert str(caught.value) == f"cllab.tune: {file} {problem}. Choose another file."
+    assert file.read_bytes() == content
+
+
+def test_keys_follow_contents():
+    x = np.zeros(10_000, np.float32)
+    changed = x.copy()
+    changed[5000] = 1
+    different = [x, changed, x.view(np.int32), x.reshape(2, -1), cllab.out(x), cllab.local(1)]
+    different += [1, 1.0, "1", np.float32(1), (1, 2), ((1,), 2), {"a": 1}, {"b": 1}]
+    assert len(set(map(digest, different))) == len(different)
+    assert digest(x) == digest(np.zeros(20_000, np.float32)[::2])

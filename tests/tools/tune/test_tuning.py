@@ -1,0 +1,176 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import cllab
+from cllab.tools.bench.rig import Trial
+from cllab.tools.tune import progress, station
+from tests.shells import choosing, user_environment
+from tests.tools.tune.sweeps import SOURCE, X, column, tune
+
+
+def test_every_failure_is_a_row_and_costs_the_user_nothing(device):
+    kept, y = cllab.array(X), 2 * X  # y holds the right answer already
+    sweep = tune(args=(kept, y, 1), defines={"MODE": range(7)}, timeout=3)
+    assert column(sweep, "MODE") == {
+        0: "ok",
+        1: "wrong",
+        2: "build failed",
+        3: "crashed",
+        4: "timed out",
+        5: "crashed",
+        6: "wrong",
+    }
+    messages = column(sweep, "MODE", "message")
+    assert messages[1] == "y[5] is 14.0, not 12.0."
+    assert messages[2] == "line 9: use of undeclared identifier 'mistake'"
+    assert messages[4] == "It ran for over 3 s. timeout= allows longer."
+    assert messages[5].startswith("twice wrote to y[8], 1 element past the end")
+    assert sweep.best_config == {"MODE": 0} and (y == 2 * X).all()
+    assert repr(sweep).endswith(
+        "Best: MODE=0 (1 ok, 2 wrong, 1 build failed, 2 crashed, 1 timed out)."
+    )
+    result = np.zeros_like(X)
+    sweep.best(kept, result, 1)
+    assert (result == 2 * X).all()
+
+
+def test_losers_are_dropped_and_the_winner_is_ready(device):
+    kernel = cllab.compile(SOURCE, defines={"MODE": 0}).twice
+    workers = set(psutil.Process().children())
+    sweep = tune(
+        kernel,
+        {"x": X, "y": cllab.out(np.zeros_like(X)), "steps": lambda STEPS: STEPS},
+        defines={"STEPS": [1, 3_000_000]},
+        local=[2, 3],
+    )
+    table = pd.DataFrame(sweep.results)
+    assert table[["STEPS", "local", "status", "rank"]].to_numpy().tolist() == [
+        [1, 2, "ok", "best"],
+        [3_000_000, 2, "ok", "dropped"],
+        [1, 3, "cannot launch", ""],
+        [3_000_000, 3, "cannot launch", ""],
+    ]
+    assert table.runs[1] < table.runs[0] and table["median"].isna().sum() == 2
+    assert repr(sweep.best) == "<Launch of twice over 8 work-items in groups of 2>"
+    assert sweep.plot()._repr_png_().startswith(b"\x89PNG")
+    assert not psutil.wait_procs(set(psutil.Process().children()) - workers, timeout=10)[1]
+
+
+def test_settings_follow_the_configuration_and_equal_times_tie(device, monkeypatch):
+    monkeypatch.setattr(Trial, "sample", lambda _: 1.0)
+    source = """
+        kernel void sum(global const int *x, global int *sums, local int *own) {
+            own[get_local_id(0)] = 0;
+            for (int i = 0; i < EACH; i++) own[get_local_id(0)] += x[get_global_id(0) * EACH + i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (get_local_id(0) == 0)
+                for (int i = 0; i < get_local_size(0); i++) sums[get_group_id(0)] += own[i];
+        }
+        kernel void other(int unused) {}"""
+    x = np.arange(64, dtype=np.int32)
+    sweep = cllab.tune(
+        source,
+        (x, np.zeros(64, np.int32), lambda local: cllab.local(local)),
+        name="sum",
+        over=lambda EACH: 64 // EACH,
+        defines={"EACH": [1, 4]},
+        local=[8, 32],
+        where=lambda EACH, local: EACH * local <= 64,
+        expect={"sums": lambda sums: sums.sum() == x.sum()},
+    )
+    assert [row["rank"] for row in sweep.results] == ["best", "tie", "tie"]
+    assert repr(sweep).endswith(", with no difference from 2 others (3 ok).")
+
+
+def test_without_a_reference_differing_outputs_are_pointed_out(device):
+    with pytest.warns(cllab.Notice, match="^MODE=0 and MODE=6 give different outputs"):
+        sweep = tune(defines={"MODE": [0, 6]}, expect=None)
+    assert repr(sweep).endswith("The outputs were not verified. Pass expect= to have them checked.")
+
+
+def test_an_output_left_unwritten_is_wrong_and_then_there_is_no_winner(device):
+    sweep = tune(args=(X, cllab.out(2 * X), 1), defines={"MODE": 6})
+    with pytest.raises(cllab.Error) as caught:
+        sweep.best  # noqa: B018
+    assert str(caught.value) == (
+        "No configuration works. The first, MODE=6: wrong. y[0] is nan, not 2.0."
+    )
+
+
+def test_a_mistake_that_all_share_is_raised(device):
+    with pytest.raises(cllab.ArgumentError, match=r"Pass x\.astype\(np\.float32\)"):
+        tune(args=(X.astype(float), X, 1))
+    with pytest.raises(cllab.ArgumentError) as caught:
+        tune(expect={"Y": X})
+    assert str(caught.value) == (
+        "cllab.tune: expect names Y, but the arrays of twice are x, y. Did you mean y?"
+    )
+
+
+def test_an_interrupted_sweep_resumes_and_a_changed_one_starts_again(device, tmp_path, monkeypatch):
+    file, measured, screen = tmp_path / "sweep.jsonl", [], station.Station.screen
+
+    def counting(self, plan, bar):
+        measured.append(plan.request.local)
+        return screen(self, plan, bar)
+
+    def stop_at_two(self, done, note, urgent=False):
+        if done == 2 and not urgent:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(station.Station, "screen", counting)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(progress.Progress, "update", stop_at_two)
+        tune(local=[1, 2, 4], file=file)
+    file.write_bytes(file.read_bytes()[:-20])
+    first = tune(local=[1, 2, 4], file=file)
+    assert len(measured) == 2 + 2
+    assert tune(local=[1, 2, 4], file=file).results == first.results and len(measured) == 4
+    tune(args=(X, np.zeros_like(X), 2), local=[1], file=file)
+    tune(SOURCE.replace("2 * value", "value + value"), local=[1], file=file)
+    assert len(measured) == 6
+
+
+def test_images_are_verified(device):
+    source = """kernel void paint(read_only image2d_t from, write_only image2d_t to) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imagef(to, at, read_imagef(from, at) + ADD);
+    }"""
+    pixels = np.zeros((4, 4, 4), np.float32)
+    args = (pixels, cllab.image(pixels))
+    sweep = cllab.tune(source, args, over=(4, 4), defines={"ADD": [1, 2]}, expect={"to": 1})
+    assert column(sweep, "ADD") == {1: "ok", 2: "wrong"}
+
+
+def test_in_jupyter_the_bar_is_plain_output_and_stop_ends_a_hang(jupyter):
+    jupyter.run("from tests.tools.tune.sweeps import tune")
+    request = jupyter.start("tune(defines={'MODE': 4}, timeout=200)")
+    while jupyter.client.get_iopub_msg(timeout=60)["msg_type"] != "display_data":
+        pass
+    time.sleep(1.5)
+    jupyter.manager.interrupt_kernel()
+    assert jupyter.finish(request).error["ename"] == "KeyboardInterrupt"
+    start = time.monotonic()
+    output = jupyter.run("tune()")
+    assert time.monotonic() - start < 100  # so the endless kernel no longer holds the device
+    assert output.html.startswith('<progress value="0" max="1">') and "<table" in output.html
+    assert "widget" not in json.dumps(output.bundles)
+
+
+def test_in_a_terminal_the_bar_is_one_line(device):
+    ours, theirs = pty.openpty()
+    code = f"{choosing(device)}\nfrom tests.tools.tune.sweeps import tune\ntune(over=0)"
+    subprocess.run([sys.executable, "-c", code], stderr=theirs, env=user_environment(), check=True)
+    os.close(theirs)
+    shown = os.read(ours, 4096).decode()
+    os.close(ours)
+    assert shown.count("\n") == 1 and f"\r[{'#' * 24}] 1/1 in " in shown
