@@ -1,5 +1,6 @@
 """A device, and the listing of all of them."""
 
+import os
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,8 @@ from cllab.render.devices import device_details
 from cllab.runtime.drivers import Driver, find_drivers
 from cllab.runtime.protocol import DriverFault, Runtime, Unresponsive
 from cllab.runtime.remote import RemoteRuntime
+
+_GPU_SPIN_SECONDS = 0.01
 
 
 class Device:
@@ -70,6 +73,8 @@ class Device:
         except BaseException:
             runtime.close()
             raise
+        if self.kind == "gpu" and (os.cpu_count() or 1) > 2:  # the kernel needs none of the cores
+            runtime.worker.spin_seconds = _GPU_SPIN_SECONDS
         return runtime
 
     def _connect_in_process(self) -> Runtime:

@@ -168,7 +168,7 @@ def _enqueue(
 ) -> Run:
     name = built.label.name
     run = Run(name, ndrange, built.session.info.name)
-    event = queue.launch(built.resource.handle, packed, ndrange, built.label)
+    event = queue.launch(built.resource.handle, packed, ndrange, built.label, run)
     if leases:
         queue.running = name  # fetching may allocate, and so meet the kernel's crash
         for lease in leases:

@@ -15,7 +15,7 @@ from cllab.core.recording import Label, Recorder, recorders
 from cllab.core.work import Lease, Work
 from cllab.model.errors import ArgumentError, Error
 from cllab.model.ndrange import NDRange
-from cllab.runtime.protocol import KernelArg
+from cllab.runtime.protocol import KernelArg, Watcher
 
 if TYPE_CHECKING:
     from cllab.core.session import Session
@@ -61,12 +61,18 @@ class Queue:
         return event
 
     def launch(
-        self, kernel: int, args: Sequence[KernelArg], ndrange: NDRange, label: Label | None = None
+        self,
+        kernel: int,
+        args: Sequence[KernelArg],
+        ndrange: NDRange,
+        label: Label | None = None,
+        run: Work | None = None,
     ) -> int:
+        """If `run` is gone by the time that the launch is sent, the launch need not be timed."""
         event = self.next_event(label)
-        self.runtime.launch(
-            self.handle, event, kernel, args, ndrange.sizes, ndrange.local, ndrange.offset
-        )
+        watched = Watcher(run) if run and not (recorders or self.session.timeout) else True
+        sizes, local, offset = ndrange.sizes, ndrange.local, ndrange.offset
+        self.runtime.launch(self.handle, event, kernel, args, sizes, local, offset, watched)
         return event
 
     def run(self, name: str, kernel: int, args: Sequence[KernelArg], ndrange: NDRange) -> float:

@@ -44,7 +44,7 @@ class Region:
     def __init__(self, memory: Resource, layout: np.ndarray[Any, Any], origin: int) -> None:
         self.memory = memory
         self.session = memory.session
-        self.layout = layout
+        self.layout: np.ndarray[Shape, np.dtype[Any]] = layout
         self.offset: int = layout.ctypes.data - origin
         self.contiguous: bool = layout.flags.c_contiguous
         self._origin = origin

@@ -20,7 +20,8 @@ class Flags(argparse.ArgumentParser):
     by_magic: ClassVar[dict[str, "Flags"]] = {}  # for completion
 
     def __init__(self, magic: str, description: str) -> None:
-        super().__init__(magic, description=description, add_help=False, allow_abbrev=False)
+        usage = "%(prog)s [flags]"  # or argparse writes it afresh for every cell
+        super().__init__(magic, usage, description, add_help=False, allow_abbrev=False)
         self._dashed_values: set[str] = set()
         self.by_magic[magic.lstrip("%")] = self
 

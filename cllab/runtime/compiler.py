@@ -34,7 +34,8 @@ def build_program(
 
 def error_name(error: cl.Error) -> str:
     try:
-        return cl.status_code.to_string(error.code, "error %d")
+        codes: Any = cl.status_code
+        return str(codes.to_string(error.code, "error %d"))
     except AttributeError:  # raised by pyopencl itself, with only a message
         return str(error)
 

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import pyopencl as cl
 
 from cllab.model.device import DeviceInfo, DeviceKind, ImageFormat, ImageLimits
 from cllab.model.signature import Access, DriverArg, DriverKernel, Space
 from cllab.runtime.images import IMAGE_TYPES, format_names
-
-T = TypeVar("T")
 
 _SPACES: dict[int, Space] = {
     cl.kernel_arg_address_qualifier.GLOBAL: "global",
@@ -150,7 +148,7 @@ def _info(device: cl.Device, name: str, default: Any) -> Any:
     return default if key is None else _optional(lambda: device.get_info(key), default)
 
 
-def _optional(query: Callable[[], T], default: T) -> T:
+def _optional(query: Callable[[], Any], default: Any) -> Any:
     try:
         return query()
     except cl.Error:

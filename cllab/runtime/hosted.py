@@ -6,7 +6,8 @@ import socket
 import pyopencl as cl
 
 from cllab.runtime.describe import all_devices, device_names
-from cllab.runtime.opencl import OpenCLRuntime, flush_c_output
+from cllab.runtime.opencl import OpenCLRuntime
+from cllab.runtime.output import flush_c_output
 from cllab.runtime.protocol import DriverRefusal
 from cllab.runtime.segment import Segment
 

@@ -5,10 +5,11 @@ queued needs a reply. A queued command that fails is reported by the next `wait`
 honour a `timeout`, by raising Unresponsive.
 """
 
+import weakref
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from cllab.model.device import ImageFormat
 from cllab.model.ndrange import Sizes
@@ -32,6 +33,13 @@ class ImageSpec(NamedTuple):
     format: ImageFormat
     sizes: Sizes  # x first, and an array's layers last
     writable: bool  # by kernels: some formats can only be read
+
+
+class Watcher(weakref.ref[Any]):
+    """Refers to whatever may ask for a launch's time. It is sent as whether that still exists."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bool, (self() is not None,)
 
 
 class Step(NamedTuple):
@@ -110,7 +118,9 @@ class Runtime(Protocol):
         sizes: Sizes,
         local: Sizes | None,
         offset: Sizes | None,
-    ) -> None: ...
+        watched: "Watcher | bool" = True,
+    ) -> None:
+        """A launch that is not watched may go untimed, which is faster."""
 
     def run(
         self,
@@ -150,8 +160,8 @@ class Runtime(Protocol):
     def barrier(self, queue: int, event: int, after: Sequence[tuple[int, int]]) -> None:
         """Holds the queue until these (queue, event) pairs have ended."""
 
-    def flush(self, timeout: float | None = None) -> None:
-        """Starts what is queued, without waiting for it."""
+    def flush(self, timeout: float | None = None, *, urgent: bool = False) -> None:
+        """Starts what is queued, without waiting for it. A worker batches all but the urgent."""
 
     def wait(
         self,

@@ -52,8 +52,8 @@ class RemoteRuntime:
         self.worker.post("release", handle)
         self.worker.send_soon()
 
-    def flush(self, timeout: float | None = None) -> None:
-        self.worker.send(timeout)
+    def flush(self, timeout: float | None = None, *, urgent: bool = False) -> None:
+        self.worker.send(timeout, urgent)
 
     def run(self, *args: Any) -> int:
         nanoseconds: int = self.worker.call("run", *args[:-1], timeout=args[-1])

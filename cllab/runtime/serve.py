@@ -14,7 +14,7 @@ import time
 from typing import Any
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
-_SPIN_SECONDS = float(os.environ.get("SPIN", 200e-6))
+SPIN_SECONDS = float(os.environ.get("SPIN", 200e-6))
 
 
 def frame(message: object) -> bytes:
@@ -34,9 +34,9 @@ def take_frame(received: bytearray) -> Any:
     return message
 
 
-def spin(poller: "select.poll") -> list[tuple[int, int]]:
+def spin(poller: "select.poll", seconds: float) -> list[tuple[int, int]]:
     """Polls for a moment without sleeping: waking a process costs more than a small launch."""
-    until = time.perf_counter() + _SPIN_SECONDS
+    until = time.perf_counter() + seconds
     while not (ready := poller.poll(0)) and time.perf_counter() < until:
         os.sched_yield()
     return ready
@@ -58,7 +58,7 @@ def main(factory: str, calls: str, descriptors: str, lifeline: str) -> None:
     poller = select.poll()
     poller.register(channel, select.POLLIN)
     while True:
-        spin(poller)
+        spin(poller, SPIN_SECONDS)
         if not (data := channel.recv(1 << 16)):
             break
         received += data

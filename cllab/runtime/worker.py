@@ -16,11 +16,12 @@ from queue import SimpleQueue
 from typing import Any
 
 from cllab.runtime.protocol import MAX_OUTPUT_BYTES, DriverFault, Unresponsive
-from cllab.runtime.serve import frame, spin, take_frame
+from cllab.runtime.serve import SPIN_SECONDS, frame, spin, take_frame
 
 MAX_STDERR_BYTES = 16 << 20
 _BATCH_CALLS = 128
-_BATCH_SECONDS = 0.001
+_BATCH_SECONDS = 0.002  # the longest that a posted call is held
+_BURST_SECONDS = 0.0005
 
 # It skips cllab's __init__, to restart sooner. The notebook's path comes after the interpreter's
 # own, so that a user's random.py shadows nothing.
@@ -43,6 +44,7 @@ class Worker:
     """
 
     def __init__(self, factory: str, environment: Mapping[str, str]) -> None:
+        self.spin_seconds = SPIN_SECONDS
         self.stdout = bytearray()
         self.stderr = bytearray()
         self._channel, channel = socket.socketpair()
@@ -97,12 +99,13 @@ class Worker:
             self._reminded = True
             self._reminders.put(True)
 
-    def send(self, timeout: float | None = None) -> None:
+    def send(self, timeout: float | None = None, urgent: bool = False) -> None:
         """Sends posted calls at once, unless they come so fast that batching pays."""
-        if len(self._outbox) < _BATCH_CALLS and time.monotonic() - self._sent_at < _BATCH_SECONDS:
-            self.send_soon()
-        else:
+        idle = time.monotonic() - self._sent_at > _BURST_SECONDS
+        if urgent or idle or len(self._outbox) >= _BATCH_CALLS:
             self._send_posted(timeout)
+        elif not self._reminded:
+            self.send_soon()
 
     def send_descriptor(self, descriptor: int) -> None:
         with contextlib.suppress(OSError):  # the next call reports a dead worker
@@ -218,7 +221,7 @@ class Worker:
 
     def _await_channel(self, deadline: float | None) -> None:
         """Keeps the pipes empty meanwhile, since a full one would stall the worker."""
-        if spin(self._poller) == self._readable:
+        if spin(self._poller, self.spin_seconds) == self._readable:
             return
         while True:
             # A signal that lands on another thread does not end the poll, so look up now and then.

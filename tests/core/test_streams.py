@@ -70,6 +70,20 @@ def test_blocking_work_follows_every_stream(kernels):
     assert np.array_equal(x, 1024 * floats())
 
 
+def test_dropped_runs_keep_their_order_and_kept_ones_their_times(kernels):
+    x, y, result = cllab.array(floats()), cllab.zeros(8), cllab.pinned(8)
+    with cllab.Stream() as first, cllab.Stream() as second:
+        launch, kept = kernels.saxpy.over(8, stream=first), []
+        for step in range(5000):
+            run = launch(step % 2, x, y)
+            if step % 1000 == 7:
+                kept.append(run)
+        del run
+        cllab.copy(result, y, stream=second, after=launch(1, x, y)).wait()
+    assert np.array_equal(result, 2501 * floats())
+    assert all(run.seconds > 0 for run in kept)
+
+
 def test_work_starts_without_a_wait(kernels):
     resident, seen, stream = cllab.array(floats() + 1), cllab.pinned(8), cllab.Stream()
     for _ in range(20):

@@ -8,7 +8,6 @@ from tests.lang.samples import INFO
 MISTAKES = {
     "__global__ void a() {}": "__global__ is CUDA. In OpenCL write kernel, and global before",
     "kernel void b() { int i = threadIdx.y; }": "is CUDA. In OpenCL write get_local_id(1).",
-    "kernel void c() { __syncthreads(); }": "write barrier(CLK_LOCAL_MEM_FENCE).",
     "kernel void d(float *x) {}": "write global before its type",
     "kernel void e(int n) { float x[n]; }": "The size must be a constant",
     "kernel void f() { int x = WIDTH; }": "-D WIDTH=...",
@@ -32,6 +31,10 @@ def test_a_host_header_gets_its_hint(device):
 @pytest.mark.parametrize(
     ("message", "hint"),
     [
+        (
+            "use of undeclared identifier '__syncthreads'",
+            "__syncthreads is CUDA. In OpenCL write barrier(CLK_LOCAL_MEM_FENCE).",
+        ),
         (
             "use of type 'double' requires cl_khr_fp64 support",
             "Toy has no double precision. Use float, and constants such as 0.5f.",

@@ -75,7 +75,9 @@ def run_on_seeded_input(kernel, params):
             args.append(random_values(rng, param.dtype, 1)[0] if param.dtype.names else 4)
     sizes = (4, 4) if "plane" in kernel.name else (16,)
     kernel.over(*sizes, local=(4, 1)[: len(sizes)])(*args)
-    return [arg for arg in args if isinstance(arg, np.ndarray)]
+    # What a store leaves in the fourth lane of a three-lane vector is undefined.
+    arrays = [(p, arg) for p, arg in zip(params, args, strict=True) if isinstance(arg, np.ndarray)]
+    return [array[..., :3] if param.lanes == 3 else array for param, array in arrays]
 
 
 def assert_same(found, expected, name):

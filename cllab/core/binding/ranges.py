@@ -50,7 +50,7 @@ def request_range(
     if len(sizes) != 1 or isinstance(sizes[0], numbers.Number):
         return RangeRequest(_sizes(kernel, "the range", sizes or None), group_shape, offsets)
 
-    given = sizes[0].value if isinstance(sizes[0], Out) else sizes[0]
+    given: Any = sizes[0].value if isinstance(sizes[0], Out) else sizes[0]
     if isinstance(given, tuple | list):
         raise LaunchError(
             f"{kernel}: .over takes separate sizes with x first, but a shape has x last. For an "

@@ -112,6 +112,14 @@ def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: s
     return order, suited[0]
 
 
+def resting_format(info: DeviceInfo, type_name: str, dtype: DType, channels: int) -> ImageFormat:
+    """For pixels that no kernel has asked for yet: any that the device has for the dtype."""
+    order, _ = default = format_for(dtype, channels, frozenset(), "x")
+    listed = image_limits(info).formats[type_name]["read_only"]
+    fitting = ((order, each) for each, (held, _) in _CHANNEL_TYPES.items() if held == dtype.name)
+    return next((format_ for format_ in fitting if format_ in listed), default)
+
+
 def checked_format(given: object, dtype: DType, channels: int) -> ImageFormat:
     """A format that the user named."""
     parts = given if isinstance(given, tuple | list) and len(given) == 2 else ("", "")

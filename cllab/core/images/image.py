@@ -192,7 +192,7 @@ def _allocate(
     try:
         pixels, channels = formats.split_channels(type_name, shape)
         named = None if given is None else formats.checked_format(given, dtype, channels)
-        format_ = named or formats.format_for(dtype, channels, frozenset(), "x")
+        format_ = named or formats.resting_format(backend.info, type_name, dtype, channels)
         spec = formats.checked_spec(backend.info, type_name, format_, pixels, "read_only")
     except Misfit as misfit:
         raise ArgumentError(f"cllab.image: {misfit}") from None

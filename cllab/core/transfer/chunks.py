@@ -2,10 +2,10 @@
 
 import functools
 import os
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from cllab.core.transfer.staging import Staging
 CHUNK_BYTES = 8 << 20  # smaller ones leave the bus idle between them
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _THREADS = min(_CORES, 12)
-_SLOTS = _THREADS + 4
+_QUEUED = 2  # chunks that wait for a thread, so that none idles
+_SLOTS = _THREADS + _QUEUED + int(os.environ.get("XS", 6))
 
 
 @functools.cache
@@ -54,55 +55,70 @@ def copy_bytes(dst: Bytes, src: Bytes) -> None:
         dst[:step] = src[:step]
 
 
+class _Chunk(NamedTuple):
+    at: int
+    data: Bytes
+    slot: int
+    staged_at: int
+    staged: Bytes
+
+
 class Ring:
     """Pinned slots: threads fill or empty some while the bus carries the others.
 
     The host's copy and the transfer overlap, and the memory needed does not grow with the array.
-    Both methods return once the ring is free again.
+    Only the session's blocking queue uses it, so transfers of one slot are in order.
     """
 
     def __init__(self, session: Session) -> None:
         self._staging = Staging(session, _SLOTS * CHUNK_BYTES)
         self._handle = self._staging.host.handle
+        self._turn = 0
+        self._last_transfers = [0] * _SLOTS
+        self._ended = 0  # every event up to this one
 
     def upload(self, queue: Queue, dst: int, dst_at: int, data: Bytes, name: str) -> None:
+        """Returns once `data` has been read. The last transfers may still be running."""
         chunks = self._chunks(data)
-        events: list[int] = []
         with _copies() as started:
-            for index, (at, chunk, slot_at, _) in enumerate(chunks):
-                while len(started) < min(index + _THREADS, len(chunks)):
-                    if len(started) >= _SLOTS:
-                        queue.advance(events[len(started) - _SLOTS])
-                    _, source, _, slot = chunks[len(started)]
-                    started.append(_threads().submit(np.copyto, slot, source))
+            for index, chunk in enumerate(chunks):
+                for ahead in chunks[len(started) : index + _THREADS + _QUEUED]:
+                    self._await(queue, self._last_transfers[ahead.slot])
+                    started.append(_threads().submit(np.copyto, ahead.staged, ahead.data))
                 started[index].result()
-                label = Label(name, "upload", chunk.size)
-                events.append(
-                    queue.copy(dst, dst_at + at, self._handle, slot_at, chunk.size, label)
-                )
-        queue.advance(events[-1])
+                sides = (dst, dst_at + chunk.at, self._handle, chunk.staged_at)
+                self._send(queue, chunk, sides, Label(name, "upload", chunk.data.size))
 
     def download(self, queue: Queue, data: Bytes, src: int, src_at: int, name: str) -> None:
         chunks = self._chunks(data)
-        events: deque[int] = deque()
+        sent = 0
         with _copies() as started:
-            for index, (_, target, _, slot) in enumerate(chunks):
-                while (ahead := index + len(events)) < min(index + _SLOTS - _THREADS, len(chunks)):
-                    if ahead >= _SLOTS:
-                        started[ahead - _SLOTS].result()
-                    at, chunk, slot_at, _ = chunks[ahead]
-                    label = Label(name, "download", chunk.size)
-                    events.append(
-                        queue.copy(self._handle, slot_at, src, src_at + at, chunk.size, label)
-                    )
-                queue.advance(events.popleft())
-                started.append(_threads().submit(np.copyto, target, slot))
+            for index, chunk in enumerate(chunks):
+                for ahead in chunks[sent : index + _SLOTS - _THREADS]:
+                    if sent >= _SLOTS:
+                        started[sent - _SLOTS].result()
+                    sides = (self._handle, ahead.staged_at, src, src_at + ahead.at)
+                    self._send(queue, ahead, sides, Label(name, "download", ahead.data.size))
+                    sent += 1
+                self._await(queue, self._last_transfers[chunk.slot])
+                started.append(_threads().submit(np.copyto, chunk.data, chunk.staged))
 
-    def _chunks(self, data: Bytes) -> list[tuple[int, Bytes, int, Bytes]]:
-        """Each chunk's offset and bytes, then its slot's."""
+    def _send(
+        self, queue: Queue, chunk: _Chunk, sides: tuple[int, int, int, int], label: Label
+    ) -> None:
+        self._last_transfers[chunk.slot] = queue.copy(*sides, chunk.data.size, label)
+        queue.runtime.flush(urgent=True)
+
+    def _await(self, queue: Queue, event: int) -> None:
+        if event > self._ended:
+            queue.advance(event)
+            self._ended = event
+
+    def _chunks(self, data: Bytes) -> list[_Chunk]:
         chunks = []
-        for index, at in enumerate(range(0, data.size, CHUNK_BYTES)):
-            chunk, start = data[at : at + CHUNK_BYTES], index % _SLOTS * CHUNK_BYTES
-            slot = self._staging.data[start : start + chunk.size]
-            chunks.append((at, chunk, GUARD_BYTES + start, slot))
+        for at in range(0, data.size, CHUNK_BYTES):
+            part, slot = data[at : at + CHUNK_BYTES], self._turn % _SLOTS
+            staged = self._staging.data[slot * CHUNK_BYTES :][: part.size]
+            chunks.append(_Chunk(at, part, slot, GUARD_BYTES + slot * CHUNK_BYTES, staged))
+            self._turn += 1
         return chunks

@@ -9,13 +9,13 @@ import numpy as np
 
 from cllab.core.queue import Queue
 from cllab.core.recording import Label
-from cllab.core.transfer.chunks import CHUNK_BYTES, Ring, copy_bytes
+from cllab.core.transfer.chunks import Ring, copy_bytes
 from cllab.core.transfer.guards import GUARD_BYTES, Bytes
 from cllab.core.transfer.pinned import find_pinned
 from cllab.core.transfer.staging import Staging, StagingPool
 from cllab.core.work import Lease
 
-_RING_FROM = 2 * CHUNK_BYTES
+_RING_FROM = 16 << 20
 
 
 class HostBytes(Protocol):
