@@ -1,0 +1,3 @@
+from cllab.cli.main import main
+
+raise SystemExit(main())
