@@ -21,6 +21,9 @@ class _NamedPixels(np.ndarray[Any, Any]):
 
     _format: ImageFormat | None = None
 
+    def __reduce_ex__(self, protocol: object) -> Any:
+        return _named, (np.asarray(self), self._format)
+
 
 def copied_arguments(call: Call) -> list[object]:
     """One value for each parameter, which the same kernel takes on any device.
@@ -51,7 +54,8 @@ def _named(pixels: NDArray[Any], format_: ImageFormat | None) -> NDArray[Any]:
 def _unshared_copy(argument: Argument) -> object:
     if isinstance(argument, HostImageArgument):
         argument.await_earlier_work()
-        return argument.pixels.copy() if argument.upload else Out(argument.pixels.copy())
+        pixels = _named(argument.pixels.copy(), getattr(argument.value, "_format", None))
+        return pixels if argument.upload else Out(pixels)
     if isinstance(argument, DeviceImageArgument):
         assert isinstance(argument.value, Image)
         return image_pixels(argument.value)

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import pty
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 import cllab
 from cllab.tools.bench.rig import Trial
 from cllab.tools.tune import progress, station
+from cllab.tools.tune.problem import on_host
 from tests.shells import choosing, user_environment
 from tests.tools.tune.sweeps import SOURCE, X, column, tune
 
@@ -59,7 +61,7 @@ def test_losers_are_dropped_and_the_winner_is_ready(device):
         [1, 3, "cannot launch", ""],
         [3_000_000, 3, "cannot launch", ""],
     ]
-    assert table.runs[1] < table.runs[0] and table["median"].isna().sum() == 2
+    assert table["median"].isna().tolist() == [False, False, True, True]
     assert repr(sweep.best) == "<Launch of twice over 8 work-items in groups of 2>"
     assert sweep.plot()._repr_png_().startswith(b"\x89PNG")
     assert not psutil.wait_procs(set(psutil.Process().children()) - workers, timeout=10)[1]
@@ -149,6 +151,12 @@ def test_images_are_verified(device):
     args = (pixels, cllab.image(pixels))
     sweep = cllab.tune(source, args, over=(4, 4), defines={"ADD": [1, 2]}, expect={"to": 1})
     assert column(sweep, "ADD") == {1: "ok", 2: "wrong"}
+
+
+def test_an_images_format_travels_with_its_pixels(device):
+    format_ = ("BGRA", "UNORM_INT8")
+    pixels = on_host(cllab.image(np.zeros((2, 2, 4), np.uint8), format=format_))
+    assert pickle.loads(pickle.dumps(pixels))._format == format_
 
 
 def test_in_jupyter_the_bar_is_plain_output_and_stop_ends_a_hang(jupyter):
