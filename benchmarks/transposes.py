@@ -1,10 +1,7 @@
-"""Naive, tiled and padded transposes: what the trace predicts, and what the device takes.
+"""Naive, tiled and padded transposes: what the trace predicts, and what the device takes."""
 
-Usage: python benchmarks/transposes.py [DEVICE] [SIDE]
-"""
-
+import argparse
 import statistics
-import sys
 
 import numpy as np
 
@@ -42,8 +39,10 @@ def over(kernel, side):
 
 
 def main():
-    device = cllab.use(sys.argv[1] if len(sys.argv) > 1 else None)
-    side = int(sys.argv[2]) if len(sys.argv) > 2 else 8192 if device.kind == "gpu" else 2048
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", help="an index, a kind or part of a name")
+    device = cllab.use(parser.parse_args().device)
+    side = 8192 if device.kind == "gpu" else 2048
     matrix = np.random.default_rng(0).random((side, side), np.float32)
     small = matrix[:64, :64].copy()
     a = cllab.array(matrix)

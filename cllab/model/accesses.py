@@ -163,7 +163,7 @@ class Cost:
             ways = f"{self.excess:.2f}".rstrip("0").rstrip(".")
             return "no conflict" if self.excess == 1 else f"{ways}-way bank conflict"
         # A run that starts within a sector costs one more, and is still coalesced.
-        wasteful = self.transactions > self.ideal + self.requests or self.excess >= 2
+        wasteful = self.transactions > self.ideal + self.requests
         return "uncoalesced" if wasteful else "coalesced"
 
 
@@ -190,10 +190,13 @@ def format_id(id_: Sizes) -> str:
     return str(id_[0]) if len(id_) == 1 else str(id_)
 
 
-def elements(accesses: Accesses, array: TracedArray) -> tuple[Column, Column]:
-    """For accesses within `array`: each element that they touch, flat, and the row that did."""
-    first = accesses.offset // array.itemsize
-    spans = (accesses.offset + accesses.size - 1) // array.itemsize - first + 1
+def elements(
+    accesses: Accesses, array: TracedArray, rows: NDArray[np.bool_] | slice = slice(None)
+) -> tuple[Column, Column]:
+    """Each element, flat, that `rows` touch within `array`, and which of those rows did."""
+    offset, size = accesses.offset[rows], accesses.size[rows]
+    first = offset // array.itemsize
+    spans = (offset + size - 1) // array.itemsize - first + 1
     return spread(first, spans)
 
 

@@ -106,7 +106,7 @@ def draw(
 
 def _grids(page: _Page, shown: Sequence[Panel]) -> None:
     """Strips get the room to hold their numbers, where they can. Squares go up to four abreast."""
-    abreast = 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else 3
+    abreast = 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else 3 if len(shown) > 2 else 2
     if all(panel.size[0] <= 8 for panel in shown):
         widest = max((panel.size[1] for panel in shown), default=1)
         abreast = int(np.clip(_WIDTH // (widest * _ROOMY_CELL + _GUTTER + 0.1), 1, abreast))

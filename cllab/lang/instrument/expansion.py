@@ -58,8 +58,8 @@ def expand(text: str, parse: Callable[[str], TranslationUnit]) -> Expansion:
     live, pieces, done, alive = [], [], 0, [True]
     for number, directive in enumerate(directives):
         between = code[done : directive.start]
-        pieces += [between if alive[-1] else " " * len(between)]
-        pieces += [" " * (directive.end - directive.start)]
+        pieces.append(between if alive[-1] else " " * len(between))
+        pieces.append(" " * (directive.end - directive.start))
         done = directive.end
         if directive.word in (*SWITCHES_BRANCH, "endif"):
             alive.pop()

@@ -19,6 +19,8 @@ from cllab.lang.syntax import Kind, Node, cursor_kind
 UnitText = tuple[str, Sequence[str], Mapping[str, str]]  # with its flags and the driver's macros
 
 _KERNEL = re.compile(r"\b(__)?kernel\b")
+# Intel's compiler gains nothing by vectorising a recording kernel, and takes twice as long.
+_UNVECTORISED = "__attribute__((vec_type_hint(float4))) "
 _NO_PARAMETERS = re.compile(r"\s*(?:void\s*)?(?=\))")
 
 
@@ -169,6 +171,7 @@ def _rewrite_heads(unit: _Unit, reached: _Reached, kernel: str, found: Findings)
     for function in (*unit.functions, *inner):
         name = function.spelling
         if name == kernel:
+            unit.edits.insert(offset_of(function.location), _UNVECTORISED)
             unit.add_parameters(function, recorder.KERNEL_PARAMETERS)
         elif name in reached and name in found.kernels:  # which takes no private pointer
             unit.add_parameters(function, "ulong cllab_caller, uint cllab_path")

@@ -162,7 +162,7 @@ class Trace:
         accesses, position = record.accesses, names.index(name)
         array = record.arrays[position]
         touched, _ = elements(
-            accesses[rows & accesses.inside & (accesses.array == position)], array
+            accesses, array, rows & accesses.inside & (accesses.array == position)
         )
         return np.bincount(touched, minlength=array.size).reshape(array.shape)
 

@@ -40,3 +40,13 @@ def test_too_many_arrays():
     names = [f"t{number}" for number in range(128)]
     body = "".join(f"local int {name}; {name} = 1;" for name in names)
     assert planned(f"kernel void k() {{ {body} }}") == Remark("it uses more than 127 arrays")
+
+
+def test_atomics_of_opencl_2():
+    text = """kernel void k(global atomic_int *a, global int *expected) {
+        atomic_store(a, 1);
+        atomic_load_explicit(a, memory_order_relaxed);
+        atomic_compare_exchange_strong(a, expected, 2);
+    }"""
+    operations = [site.operation for site in planned(text, "-cl-std=CL2.0").sites]
+    assert operations == ["write", "read", "atomic", "update"]

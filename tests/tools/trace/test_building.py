@@ -95,20 +95,18 @@ def test_generic_pointers(device):
     standard = "CL2.0" if "CL2.0" in info.c_versions or device.kind == "gpu" else "CL3.0"
     source = """
         void move(int *to, const int *from) { *to = *from; }
-        kernel void k(global int *a, global atomic_int *count) {
+        kernel void k(global int *a) {
             local int shared[2];
             int own = 5;
             move(shared + 1, &own);
             move(a, shared + 1);
             move(&own, a + 9);
             vstore2((int2)(own), 1, a);
-            atomic_fetch_add(count, atomic_load(count + 1));
         }"""
     kernel = cllab.compile(source, options=f"-cl-std={standard}").k
-    trace = kernel.over(1).trace(ints(4), ints(2))
+    trace = kernel.over(1).trace(ints(4))
     assert trace.results["a"].tolist() == [5, 1, 0, 0]
     assert (trace.reads("shared").tolist(), trace.writes("shared").tolist()) == ([0, 1], [0, 1])
-    assert (trace.reads("count").tolist(), trace.writes("count").tolist()) == ([1, 1], [1, 0])
     assert trace.notes == (
         "Out of bounds on line 2: work-item 0 reads a[9], but a has 4 elements.",
     )
