@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # The host waits once it is this far ahead, which keeps memory flat in a loop that never waits.
 _MAX_PENDING = 4096
-_MAX_PENDING_LEASES = 256
+_MAX_PENDING_LEASES = 64
 
 # Handles and events alike. They are never reused, so a handle also tells its session.
 new_handle = itertools.count(1).__next__

@@ -78,6 +78,7 @@ class Session:
     def allocate(self, nbytes: int, image: ImageSpec | None = None) -> "Resource":
         """A buffer or an image. Out of memory, it first gives up pooled and unreachable ones."""
         info = self.info
+        self._outlast_kernels()
         for last_try in (False, True):
             in_use = sum(self.user_memory.copy().values()) if nbytes > 1 << 20 else 0
             if in_use + nbytes <= info.global_memory:
@@ -99,6 +100,7 @@ class Session:
         )
 
     def attach(self, segment: Segment) -> "Resource":
+        self._outlast_kernels()
         host = Resource(self)
         self.runtime.attach(host.handle, segment)
         return host
@@ -131,6 +133,14 @@ class Session:
             if not self.ended and not self.busy and not self.runtime.alive():
                 self.end("the worker was killed")
 
+    def _kernels_in_flight(self) -> list[str]:
+        return [name for queue in (self.default, *self.busy) for name in queue.kernels_in_flight()]
+
+    def _outlast_kernels(self) -> None:
+        """A GPU's driver may wait for running kernels before it gives memory, with no timeout."""
+        if self.timeout and (kernels := self._kernels_in_flight()):
+            self.runtime.finish(self.timeout * len(kernels))
+
     def _abandon(self, error: Error) -> None:
         for queue in (self.default, *self.busy):
             queue.abandon(error)
@@ -139,8 +149,7 @@ class Session:
     def _recover(self, error: BaseException) -> Error | None:
         if self.ended or isinstance(error, Error):
             return None
-        queues = (self.default, *self.busy)
-        names = list(dict.fromkeys(name for queue in queues for name in queue.kernels_in_flight()))
+        names = list(dict.fromkeys(self._kernels_in_flight()))
         culprit = " or ".join(names) or "the driver"
         failure: Error
         if isinstance(error, DriverRefusal):

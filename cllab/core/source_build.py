@@ -72,7 +72,10 @@ class SourceRecipe:
         try:
             compiled = compile_request(session, request, name)
         except KernelFault as fault:
-            raise BuildError(f"The driver's compiler failed on this source. {fault}") from None
+            message = f"The driver's compiler failed on this source. {fault}"
+            if len(units) > 1 and any("printf" in unit.source.text for unit in self.units):
+                message += " NVIDIA's linker fails on printf: make the library a header instead."
+            raise BuildError(message) from None
 
         diagnostics = self._diagnostics(compiled, session.info)
         if compiled.result.failure:

@@ -1,7 +1,9 @@
 """Images and samplers on pyopencl."""
 
+import math
 from typing import Any
 
+import numpy as np
 import pyopencl as cl
 
 # pyopencl's enqueue_copy refuses 1D images.
@@ -71,6 +73,10 @@ def enqueue_pixel_copy(
     queue: cl.CommandQueue, dst: Any, dst_at: Any, src: Any, src_at: Any, sizes: Sizes
 ) -> cl.Event:
     """A side is an image and an origin, or a buffer or numpy bytes and an offset."""
+    images = [side for side in (dst, src) if isinstance(side, cl.Image)]
+    on_device = not any(isinstance(side, np.ndarray) for side in (dst, src))
+    if on_device and any(image.type == IMAGE_TYPES["image1d_array_t"] for image in images):
+        return _copy_through_host(queue, dst, dst_at, src, src_at, sizes, images[0].element_size)
     if isinstance(src, cl.Image):
         if isinstance(dst, cl.Image):
             return _enqueue_copy_image(queue, src, dst, src_at, dst_at, sizes)
@@ -80,3 +86,17 @@ def enqueue_pixel_copy(
     if isinstance(src, cl.Buffer):
         return _enqueue_copy_buffer_to_image(queue, src, dst, src_at, dst_at, sizes)
     return _enqueue_write_image(queue, dst, dst_at, sizes, src[src_at:], is_blocking=False)
+
+
+def _copy_through_host(
+    queue: cl.CommandQueue, dst: Any, dst_at: Any, src: Any, src_at: Any, sizes: Sizes, pixel: int
+) -> cl.Event:
+    """NVIDIA's driver copies 1D image arrays only to and from the host."""
+    carried = np.empty(math.prod(sizes) * pixel, np.uint8)
+    if isinstance(src, cl.Image):
+        enqueue_pixel_copy(queue, carried, 0, src, src_at, sizes).wait()
+    else:
+        cl.enqueue_copy(queue, carried, src, src_offset=src_at)
+    if isinstance(dst, cl.Image):
+        return enqueue_pixel_copy(queue, dst, dst_at, carried, 0, sizes)
+    return cl.enqueue_copy(queue, dst, carried, dst_offset=dst_at, is_blocking=False)

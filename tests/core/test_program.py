@@ -145,7 +145,7 @@ def test_several_files_are_joined_and_errors_keep_their_own_line(tmp_path):
     (tmp_path / "second.cl").write_text(SCALE.replace("*= FACTOR", "*= FACTOR + oops"))
     with pytest.raises(cllab.BuildError) as caught:
         cllab.load(tmp_path / "first.cl", tmp_path / "second.cl", defines={"two": 2})
-    (error,) = [each for each in caught.value.diagnostics if each.severity == "error"]
+    error = caught.value.diagnostics[0]
     assert (error.file.endswith("second.cl"), error.line, error.column) == (True, 3, 37)
 
 

@@ -15,8 +15,8 @@ kernel void shift(global int *x, int by, local int *scratch) {
     scratch[get_local_id(0)] = by + bias();
     x[get_global_id(0)] += scratch[get_local_id(0)];
 }
-kernel void speak(int n) { printf("%d\\n", n); }
 """
+SPEAKER = 'kernel void speak(int n) { printf("%d\\n", n); }'  # NVIDIA cannot link printf
 LIBRARY = "int bias(void) { return 100; }"
 PROGRAM, SHIFT, SPEAK, FIRST, SECOND, HOST, BUFFER, VIEW = range(1, 9)
 
@@ -25,10 +25,11 @@ def keeps_the_contract(runtime):
     failed = runtime.build(99, BuildRequest((Unit("kernel void k() { nonsense; }"),)))
     assert failed.failure and "nonsense" in failed.logs[0]
     built = runtime.build(PROGRAM, BuildRequest((Unit(SOURCE), Unit(LIBRARY))))
-    assert {kernel.name: kernel.arg_count for kernel in built.kernels} == {"shift": 3, "speak": 1}
+    assert {kernel.name: kernel.arg_count for kernel in built.kernels} == {"shift": 3}
     assert runtime.binary(PROGRAM)
     runtime.kernel(SHIFT, PROGRAM, "shift")
-    runtime.kernel(SPEAK, PROGRAM, "speak")
+    runtime.build(98, BuildRequest((Unit(SPEAKER),)))
+    runtime.kernel(SPEAK, 98, "speak")
     runtime.queue(FIRST)
     runtime.queue(SECOND)
 

@@ -19,7 +19,7 @@ CHUNK_BYTES = 8 << 20  # smaller ones leave the bus idle between them
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _THREADS = min(_CORES, 12)
 _QUEUED = 2  # chunks that wait for a thread, so that none idles
-_SLOTS = _THREADS + _QUEUED + int(os.environ.get("XS", 6))
+_SLOTS = _THREADS + _QUEUED + _THREADS // 2
 
 
 @functools.cache

@@ -17,7 +17,7 @@ from cllab.core.transfer.guards import (
     overrun,
     overrun_fault,
 )
-from cllab.core.transfer.moves import Download, PlainBytes, Upload, write_back
+from cllab.core.transfer.moves import Download, HostBytes, PlainBytes, Upload, write_back
 from cllab.core.transfer.pinned import PinnedMemory, find_pinned
 from cllab.core.transfer.pool import Pool
 from cllab.core.transfer.staging import StagingPool
@@ -160,27 +160,30 @@ class _DeviceLoan(Loan):
             buffer.guard_byte = guard_byte(terms.position)
             for at, nbytes in buffer.guards:
                 queue.fill(buffer.whole.handle, at, nbytes, bytes([buffer.guard_byte]))
+        if terms.written:
+            self._prepare_download()
         if terms.upload:
             self._moves.append(
                 Upload(queue, buffer.whole.handle, GUARD_BYTES, terms.host, terms.name)
             )
 
-    def fetch(self) -> None:
-        queue, terms, whole = self._queue, self._terms, self._buffer.whole.handle
-        if not terms.written:
-            return
+    def _prepare_download(self) -> None:
+        queue, terms = self._queue, self._terms
         self._guard_staging = queue.session.owned(StagingPool).take(2 * GUARD_BYTES)
-        for index, (at, nbytes) in enumerate(self._buffer.guards):
-            queue.copy(
-                self._guard_staging.host.handle, (index + 1) * GUARD_BYTES, whole, at, nbytes
-            )
+        host: HostBytes = terms.host
         if self.target is None:
             self._seen = np.empty(terms.host.nbytes, np.uint8)
-            self._download = Download(queue, PlainBytes(self._seen), whole, GUARD_BYTES, terms.name)
-        else:
-            self._download = Download(queue, terms.host, whole, GUARD_BYTES, terms.name)
-            self.in_place = self._download.in_place
+            host = PlainBytes(self._seen)
+        self._download = Download(queue, host, self._buffer.whole.handle, GUARD_BYTES, terms.name)
+        self.in_place = self._download.in_place
         self._moves.append(self._download)
+
+    def fetch(self) -> None:
+        if self._download:
+            staging, whole = self._guard_staging.host.handle, self._buffer.whole.handle
+            for index, (at, nbytes) in enumerate(self._buffer.guards):
+                self._queue.copy(staging, (index + 1) * GUARD_BYTES, whole, at, nbytes)
+            self._download.fetch()
 
     def verify(self) -> None:
         if self._download is None:

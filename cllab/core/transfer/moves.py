@@ -89,13 +89,20 @@ class Download(Lease):
         self._source = (queue, src, src_at, name)
         self._pool = session.owned(StagingPool)
         self._staging: Staging | None = None
-        label = Label(name, "download", nbytes)
+        self._destination: tuple[int, int] | None = None  # none: through the ring, on delivery
+        # Memory is taken now, since pinning more of it waits for the kernels that are running.
         if found := find_pinned(host.raw):
             self.in_place = True
-            queue.copy(found[0].attached(session).handle, found[1], src, src_at, nbytes, label)
+            self._destination = (found[0].attached(session).handle, found[1])
         elif nbytes and not (queue.blocking and nbytes >= _RING_FROM):
             self._staging = self._pool.take(nbytes)
-            queue.copy(self._staging.host.handle, GUARD_BYTES, src, src_at, nbytes, label)
+            self._destination = (self._staging.host.handle, GUARD_BYTES)
+
+    def fetch(self) -> None:
+        if self._destination:
+            queue, src, src_at, name = self._source
+            nbytes = self._host.nbytes
+            queue.copy(*self._destination, src, src_at, nbytes, Label(name, "download", nbytes))
 
     def deliver(self) -> None:
         host = self._host

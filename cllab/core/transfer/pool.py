@@ -4,7 +4,7 @@ from typing import Generic, Protocol, TypeVar
 
 from cllab.core.session import Session
 
-_MAX_BLOCKS = 64
+_MAX_BLOCKS = 512  # enough for the launches that a stream may have in flight
 
 
 class Block(Protocol):

@@ -68,7 +68,9 @@ def download(queue: Queue, dst: NDArray, src: Region, after: Sequence[Work] = ()
         if not src.contiguous:
             packed = src.like()
             move(queue, packed, src, Label("gather", "copy", dst.nbytes))
-        return [Download(queue, host, packed.memory.handle, packed.offset, "array"), Lease(packed)]
+        lease = Download(queue, host, packed.memory.handle, packed.offset, "array")
+        lease.fetch()
+        return [lease, Lease(packed)]
 
     return transfer(queue, after, dst.nbytes, commands)
 
