@@ -25,11 +25,11 @@ int printf(__constant const char *format, ...);
     __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(T)))
 #define kernel_exec __kernel_exec
 #if __OPENCL_C_VERSION__ >= 200
-typedef enum {
+typedef enum memory_scope {
     memory_scope_work_item, memory_scope_work_group, memory_scope_device,
     memory_scope_all_svm_devices, memory_scope_all_devices = 3, memory_scope_sub_group
 } memory_scope;
-typedef enum {
+typedef enum memory_order {
     memory_order_relaxed, memory_order_acquire = 2, memory_order_release, memory_order_acq_rel,
     memory_order_seq_cst
 } memory_order;
