@@ -11,6 +11,7 @@ from cllab.lang.macros import probe_macros, probe_source
 from cllab.model.device import DeviceInfo
 from cllab.model.errors import DeviceError, Error
 from cllab.model.ndrange import NDRange
+from cllab.runtime.drivers import remedy
 from cllab.runtime.protocol import (
     BuildRequest,
     DriverFault,
@@ -96,6 +97,7 @@ class Backend:
             cause = str(error).partition("). ")
             raise DeviceError(
                 f"{self.info.name} cannot build and run a test kernel: {cause[0]}{cause[1].strip()}"
+                + remedy(str(error))
             ) from None
 
 

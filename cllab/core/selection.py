@@ -94,9 +94,8 @@ def backend_of(which: Which | None) -> Backend:
 
 def _listed(*, simulators: bool) -> list[Device]:
     found = drivers.find_drivers()
-    # Simulators come last, so that indexes are the same with and without them.
-    real = [driver for driver in found if not driver.simulated]
-    return catalogue.devices(real + [d for d in found if d.simulated] if simulators else real)
+    # A simulator comes last, so indexes are the same with and without it.
+    return catalogue.devices([driver for driver in found if simulators or not driver.simulated])
 
 
 def _choose(which: object) -> Device:

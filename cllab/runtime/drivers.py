@@ -43,18 +43,22 @@ class Driver:
 
 
 def find_drivers() -> list[Driver]:
+    """Each driver once, the preferred first. A simulator, if there is one, comes last."""
     if sys.platform == "darwin":
         return [Driver("")]
-    wheel = _intel_wheel()  # it keeps its place once it has been shown to pyopencl
+    intel = _intel_wheel()  # it keeps its place once it has been shown to pyopencl
     libraries = [
-        *(library for library in _listed_libraries() if library not in wheel),
-        *(library for place in _vendor_places() for library in _libraries_in(place)),
-        *wheel,
+        *(library for library in _listed_libraries() if library not in intel),
         *([] if os.environ.get("OCL_ICD_VENDORS") else _system_oclgrind()),
+        *_registered(_vendor_places()),
+        *intel,  # before the PoCL wheel, which is old and takes no SPIR-V
+        *_registered(_wheel_places()),
     ]
     present = [name for name in libraries if not os.path.isabs(name) or os.path.exists(name)]
     distinct = {os.path.realpath(name) if os.path.isabs(name) else name: name for name in present}
-    return [Driver(name) for name in distinct.values()]
+    found = [Driver(name) for name in distinct.values()]
+    simulators = [driver for driver in found if driver.simulated]
+    return [driver for driver in found if not driver.simulated] + simulators[:1]
 
 
 def find_simulator() -> Driver | None:
@@ -75,7 +79,15 @@ def pyopencl_folder() -> Path | None:
 
 
 def searched_places() -> list[str]:
-    return ["$OCL_ICD_FILENAMES", *map(str, _vendor_places()), "the intel-opencl-rt wheel"]
+    places = map(str, [*_vendor_places(), *_wheel_places()])
+    return ["$OCL_ICD_FILENAMES", *places, "the intel-opencl-rt wheel"]
+
+
+def remedy(failure: str) -> str:
+    """A sentence to follow a driver's own words, where their cause is known."""
+    if "Final linking of kernel" in failure:
+        return " This PoCL needs the system's linker: install gcc and the C library's headers."
+    return ""
 
 
 def install_advice() -> list[str]:
@@ -101,9 +113,17 @@ def _vendor_places() -> list[Path]:
     else:
         prefixes = filter(None, [sys.prefix, os.environ.get("CONDA_PREFIX")])
         places = [system, *(Path(prefix, "etc/OpenCL/vendors") for prefix in prefixes)]
-    if folder := pyopencl_folder():
-        places.append(folder / ".libs")  # where the PoCL and Oclgrind wheels install
     return list(dict.fromkeys(places))
+
+
+def _wheel_places() -> list[Path]:
+    """Where the PoCL and Oclgrind wheels install."""
+    folder = pyopencl_folder()
+    return [folder / ".libs"] if folder else []
+
+
+def _registered(places: list[Path]) -> list[str]:
+    return [library for place in places for library in _libraries_in(place)]
 
 
 def _libraries_in(place: Path) -> Iterator[str]:

@@ -1,0 +1,79 @@
+"""The search, on a made-up machine: nothing is loaded, so empty files serve as libraries."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from cllab.runtime import drivers
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    for name in ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("OPENCL_VENDOR_PATH", str(tmp_path / "system"))
+    monkeypatch.setenv("PATH", str(tmp_path / "usr/bin"))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "env"))
+    monkeypatch.setattr(drivers, "pyopencl_folder", lambda: tmp_path / "pyopencl")
+    monkeypatch.setattr(drivers, "_intel_wheel", lambda: [str(tmp_path / "libintelocl.so")])
+    return tmp_path
+
+
+def install(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o755)
+    return path
+
+
+def register(folder, name):
+    install(folder / f"{name}.icd").write_text(f"{name}\n")
+    return install(folder / name)
+
+
+def found():
+    return [Path(driver.library) for driver in drivers.find_drivers()]
+
+
+def test_the_systems_drivers_come_first_then_intels_wheel_then_pocls(machine):
+    wheel = register(machine / "pyopencl/.libs", "libpocl-1.so")
+    intel = install(machine / "libintelocl.so")
+    conda = register(machine / "env/etc/OpenCL/vendors", "libpocl.so")
+    system = register(machine / "system", "libgpu.so")
+    assert found() == [system, conda, intel, wheel]
+
+
+def test_one_oclgrind_is_listed_last_and_it_is_the_one_that_checks(machine):
+    wheel = register(machine / "pyopencl/.libs", "liboclgrind-rt-icd-1.so")
+    pocl = register(machine / "pyopencl/.libs", "libpocl-1.so")
+    assert found() == [pocl, wheel]
+    assert drivers.find_simulator() == drivers.Driver(str(wheel))
+
+    install(machine / "usr/bin/oclgrind")
+    system = install(machine / "usr/lib/oclgrind/liboclgrind-rt-icd.so")
+    assert found() == [pocl, system]
+    assert drivers.find_simulator() == drivers.Driver(str(system))
+
+
+def test_a_listed_library_is_added_but_a_vendors_folder_hides_the_systems(machine, monkeypatch):
+    system = register(machine / "system", "libgpu.so")
+    other = register(machine / "other", "libother.so")
+    monkeypatch.setenv("OCL_ICD_FILENAMES", os.pathsep.join([str(other), str(other)]))
+    assert found() == [other, system]
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(machine / "other"))
+    assert found() == [other]
+
+
+def test_an_icd_file_that_names_nothing_is_passed_over(machine):
+    install(machine / "system/empty.icd")
+    install(machine / "system/gone.icd").write_text(str(machine / "gone.so"))
+    (machine / "system/folder.icd").mkdir()
+    assert found() == []
+
+
+def test_a_missing_linker_gets_its_remedy():
+    assert drivers.remedy("aborted: Final linking of kernel probe failed.") == (
+        " This PoCL needs the system's linker: install gcc and the C library's headers."
+    )
+    assert drivers.remedy("segmentation fault") == ""
