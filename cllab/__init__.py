@@ -26,6 +26,7 @@ from cllab.model.errors import (
     DataLost,
     DeviceError,
     Error,
+    ExerciseFailed,
     KernelFault,
     KernelTimeout,
     LaunchError,
@@ -35,6 +36,7 @@ from cllab.model.errors import (
 from cllab.model.signature import Param
 from cllab.model.span import Span
 from cllab.tools.bench import Comparison, Timing, compare
+from cllab.tools.exercises import Case, Grade, exercise, grade
 from cllab.tools.roofline import Roofline, roofline
 from cllab.tools.tune import Sweep, tune
 
@@ -42,11 +44,14 @@ __all__ = [
     "ArgumentError",
     "Array",
     "BuildError",
+    "Case",
     "Comparison",
     "DataLost",
     "Device",
     "DeviceError",
     "Error",
+    "ExerciseFailed",
+    "Grade",
     "Image",
     "Kernel",
     "KernelFault",
@@ -70,6 +75,8 @@ __all__ = [
     "copy",
     "devices",
     "empty",
+    "exercise",
+    "grade",
     "header",
     "image",
     "library",

@@ -44,6 +44,7 @@ def add_launch_flags(flags: Flags) -> None:
     )
     flags.add_argument("--cmap", metavar="NAME", help="the colour map to draw with")
     flags.add_argument("--live", action="store_true", help="redraw as its numbers are changed")
+    flags.add_argument("--exercise", metavar="NAME", help="grade it as this exercise")
     add_tool_flags(flags)
 
 

@@ -12,6 +12,7 @@ from cllab.core.parts import Part
 from cllab.core.program import Program
 from cllab.ipython.cell_launch import add_launch_flags, launch_from_cell, wants_launch
 from cllab.ipython.emit import emitted
+from cllab.ipython.exercise_flag import grade_cell
 from cllab.ipython.flags import Flags, variable_name
 from cllab.ipython.live_flag import live_from_cell
 from cllab.ipython.namespace import publish, rebuilding, report
@@ -54,7 +55,10 @@ class KernelMagics(Magics):
 def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:
     """Returns what --emit asks for, as the cell's result."""
     notices = publish(shell, program, flags.name)
-    if wants_launch(flags):
+    if flags.exercise is not None:
+        report(program, "", notices)
+        grade_cell(program, flags)
+    elif wants_launch(flags):
         report(program, "", notices)
         (live_from_cell if flags.live else launch_from_cell)(program, flags, shell.user_ns)
     else:
@@ -64,7 +68,8 @@ def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:
 
 
 def _define_part(flags: argparse.Namespace, cell: str | None) -> None:
-    if (flags.header and flags.library) or flags.name or flags.emit or wants_launch(flags):
+    uses_kernels = flags.name or flags.emit or flags.exercise or wants_launch(flags)
+    if (flags.header and flags.library) or uses_kernels:
         raise UsageError(
             "--header and --library only define a part. Name and launch kernels in the cell that "
             "uses it."

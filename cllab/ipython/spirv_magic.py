@@ -49,7 +49,7 @@ class SpirvMagics(Magics):
         with rebuilding(shell, "", flags.name, _ENTRY_POINT.findall(cell or "")):
             modules = _modules(flags, cell, shell.user_ns)
             is_library = len(modules) == 1 and not modules[0].kernels
-            if is_library and not (wants_launch(flags) or flags.name):
+            if is_library and not (wants_launch(flags) or flags.name or flags.exercise):
                 modules[0].validate()
                 display(modules[0])
                 return None

@@ -66,5 +66,9 @@ class SpirvError(_DiagnosedError):
     """A SPIR-V module is malformed, invalid or unsupported. Tools' messages are `diagnostics`."""
 
 
+class ExerciseFailed(Error, AssertionError):
+    """A grade that had to pass did not. The message is its report."""
+
+
 class Notice(UserWarning):
     """Something worth knowing that did not stop the work."""

@@ -19,14 +19,21 @@ def check_report(
         verdict = f"{len(findings)} finding{'' if len(findings) == 1 else 's'}"
     else:
         verdict = "Check incomplete" if unchecked else "No bugs found"
-    texts = ["\n".join([f"{verdict} in {launch}.", *notes]), *map(_text, findings)]
+    details = [*map(finding_markup, findings), *map(gap_markup, unchecked)]
+    texts = ["\n".join([f"{verdict} in {launch}.", *notes]), *(each.text for each in details)]
     parts = [f"<div><b>{verdict}</b> in {escape(launch)}.</div>"]
     parts += (f'<div style="opacity:0.75">{escape(note)}</div>' for note in notes)
-    parts += map(_html, findings)
-    for gap in unchecked:
-        texts.append(f"not checked: {gap}")
-        parts.append(ruled("warning", f"<div><b>not checked</b>: {escape(gap)}</div>"))
+    parts += (each.html for each in details)
     return Markup("\n\n".join(texts), f'<div class="{NO_MATH}">{"".join(parts)}</div>')
+
+
+def finding_markup(finding: Finding) -> Markup:
+    return Markup(_text(finding), _html(finding))
+
+
+def gap_markup(gap: str) -> Markup:
+    html = ruled("warning", f"<div><b>not checked</b>: {escape(gap)}</div>")
+    return Markup(f"not checked: {gap}", html)
 
 
 def _text(finding: Finding) -> str:

@@ -41,7 +41,7 @@ class Reference:
             found = (self._compare(f"{name}[{f!r}]", got[f], expected[f]) for f in fields)
             return next(filter(None, found), "")
         actual, wanted = got.reshape(-1), expected.reshape(-1)
-        rtol, atol = self._tolerances(actual.dtype, wanted)
+        rtol, atol = self.tolerances(actual.dtype, wanted)
         for start in range(0, actual.size, _CHUNK):
             a, b = actual[start : start + _CHUNK], wanted[start : start + _CHUNK]
             right = np.isclose(a, b, rtol, atol, equal_nan=True) if rtol or atol else _same(a, b)
@@ -51,7 +51,7 @@ class Reference:
                 return f"{name}[{index}] is {actual[at]!s}, not {wanted[at]!s}."
         return ""
 
-    def _tolerances(self, dtype: np.dtype[Any], wanted: NDArray[Any]) -> tuple[float, float]:
+    def tolerances(self, dtype: np.dtype[Any], wanted: NDArray[Any]) -> tuple[float, float]:
         if dtype.kind not in "fc":
             return self.rtol or 0, self.atol or 0
         rtol = _RTOL[np.finfo(dtype).bits // 8] if self.rtol is None else self.rtol
