@@ -1,11 +1,13 @@
-// b = a.T, at the speed of a copy. a has `height` rows of `width` floats; any sizes will do.
+// b = a.T, at the speed of a copy. a has `height` rows of `width` floats. Any shape will do,
+// up to the 2^31 elements that an int can index.
 //
 // A plain transpose has to read or write down a column, which does not coalesce. Here a group
 // reads a square tile by rows, turns it in local memory, and writes it by rows too.
 //
 // A group is TILE × ROWS work-items, and there is one for each tile of b:
 //
-//     transpose.over(groups=(ceil(height / 64), ceil(width / 64)), local=(64, 4))(a, b, height, width)
+//     tiles = (ceil(height / 64), ceil(width / 64))
+//     transpose.over(groups=tiles, local=(64, 4))(a, b, height, width)
 //
 // To tune it, for n × n with n a multiple of 64:
 //
