@@ -1,6 +1,7 @@
 """Building OpenCL C: the driver compiles while libclang reads."""
 
 import os
+import re
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,8 @@ from cllab.runtime.reader import ReaderFailure, reader
 
 _Stamp = tuple[int, int, int] | None
 
+# Any word that could make a library print, synchronise or depend on the work-item.
+_NOT_PLAIN = re.compile(r"get_(global|local|group|num|work|enq)|_group_|barrier|printf|##")
 _PYOPENCL_HEADERS = [folder / "cl"] if (folder := pyopencl_folder()) else []
 
 
@@ -95,6 +98,11 @@ class SourceRecipe:
                 unit.options.flags,
                 backend.macros(unit.options.standard),
                 backend.info.address_bits,
+                not any(
+                    _NOT_PLAIN.search(other.source.text)
+                    for other in self.units
+                    if other is not unit
+                ),
             )
             for unit in self.units
         ]

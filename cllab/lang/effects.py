@@ -56,7 +56,10 @@ class _Uses:
 
 
 class Effects:
-    def __init__(self, functions: Iterable[Function], prototypes: Iterable[Cursor]) -> None:
+    def __init__(
+        self, functions: Iterable[Function], prototypes: Iterable[Cursor], plain_imports: bool
+    ) -> None:
+        self._plain_imports = plain_imports
         self._functions = {identity(function.cursor): function for function in functions}
         self._uses: dict[int, _Uses] = defaultdict(_Uses)
         self._declared = set(map(identity, prototypes))
@@ -73,6 +76,10 @@ class Effects:
             return False
         kinds = map(syntax.cursor_kind, external.get_children())
         return Kind.ASSEMBLY_LABEL not in kinds
+
+    def is_opaque(self, external: Cursor) -> bool:
+        """Whether it is a library's, and may print, synchronise or ask for a work-item's ids."""
+        return not self._plain_imports and self.is_imported(external)
 
     def definition(self, callee: Cursor) -> Function | None:
         found = callee.get_definition()

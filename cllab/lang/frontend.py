@@ -22,8 +22,17 @@ _REQUIRED_LOCAL = re.compile(r"reqd_work_group_size\((\d+), (\d+), (\d+)\)")
 _PIXEL_BUILTIN = re.compile(r"(?:read|write)_image(f|i|ui|h)")
 
 
-def read(text: str, flags: Sequence[str], macros: Mapping[str, str], address_bits: int) -> Reading:
-    """Never raises for bad source: what cannot be read for certain is left out."""
+def read(
+    text: str,
+    flags: Sequence[str],
+    macros: Mapping[str, str],
+    address_bits: int,
+    plain_imports: bool = False,
+) -> Reading:
+    """Never raises for bad source: what cannot be read for certain is left out.
+
+    `plain_imports` says that no linked library prints, synchronises or asks for an id.
+    """
     try:
         unit = parse(text, flags, macros, address_bits)
     except (TranslationUnitLoadError, UnicodeError):
@@ -48,7 +57,7 @@ def read(text: str, flags: Sequence[str], macros: Mapping[str, str], address_bit
             (definitions if cursor.is_definition() else prototypes).append(cursor)
     kernels = [each for each in definitions if _KERNEL.search(heads[identity(each.canonical)])]
     functions = _read_bodies(kernels or definitions, damage)
-    effects = Effects(functions, prototypes)
+    effects = Effects(functions, prototypes, plain_imports)
 
     signatures = {}
     for kernel in functions[: len(kernels)]:
@@ -98,7 +107,7 @@ def _signature(
 
     reachable = effects.reachable(kernel)
     prints = any(
-        callee.spelling == "printf" or effects.is_imported(callee)
+        callee.spelling == "printf" or effects.is_opaque(callee)
         for callee in effects.externals(reachable)
     )
     if not all(function.whole for function in reachable):

@@ -65,7 +65,7 @@ def find_dimensions(kernel: Function, effects: Effects) -> int | None:
     for function in effects.reachable(kernel):
         for call, callee in function.calls:
             name = callee.spelling
-            if not function.whole or effects.is_imported(callee) or _ANY_AXIS.fullmatch(name):
+            if not function.whole or effects.is_opaque(callee) or _ANY_AXIS.fullmatch(name):
                 return None
             if _ONE_AXIS.fullmatch(name):
                 try:
@@ -83,7 +83,7 @@ def _axes_used(functions: Sequence[Function], effects: Effects) -> int:
                 continue
             name = callee.spelling
             # A function from a library may ask for any id.
-            if _GROUP_BUILTINS.fullmatch(name) or effects.is_imported(callee):
+            if _GROUP_BUILTINS.fullmatch(name) or effects.is_opaque(callee):
                 raise _Uncertain
             if name in ("get_global_id", "get_global_size"):
                 axes = max(axes, _axis(call) + 1)

@@ -26,19 +26,12 @@ def worker_process():
 
 
 def stop(call, after=0.05):
-    """Presses Stop during the call, and returns the seconds that it took to get through."""
-    pressed = []
-
-    def press():
-        pressed.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
-
-    timer = threading.Timer(after, press)
+    """Presses Stop during the call."""
+    timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         call()
     timer.join()
-    return time.monotonic() - pressed[0]
 
 
 def assert_works(kernels):

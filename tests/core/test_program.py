@@ -185,6 +185,17 @@ def test_an_edited_header_or_library_rebuilds_its_users():
         scaled(program)
 
 
+def test_a_range_is_inferred_unless_a_library_asks_for_ids():
+    source, x = f"float factor(void);\n#define FACTOR factor()\n{SCALE}", floats(3)
+    cllab.library("factor", "float factor(void) { return 2; }")
+    program = cllab.compile(source, link="factor")
+    program.scale(x)
+    assert x.tolist() == [0, 2, 4]
+    cllab.library("factor", "float factor(void) { return get_local_id(0); }")
+    with pytest.raises(cllab.LaunchError, match="needs a range"):
+        program.scale(x)
+
+
 def test_link_mistakes_name_the_symbol():
     source = f"float factor(void);\n#define FACTOR factor()\n{SCALE}"
     cllab.library("other", "float other(void) { return 1; }")
