@@ -17,7 +17,7 @@ from cllab.model.errors import Error
 _MAGIC_LINE = re.compile(r"\s*%%?(\w+)\s+(.*)")
 
 
-@context_matcher(identifier="cllab")  # type: ignore[untyped-decorator]
+@context_matcher(identifier="cllab", priority=1)  # type: ignore[untyped-decorator]
 def complete_magic(context: CompletionContext) -> SimpleMatcherResult:
     match = _MAGIC_LINE.fullmatch(context.text_until_cursor)
     if match and (flags := Flags.by_magic.get(match[1])):

@@ -20,7 +20,7 @@ from cllab.model.accesses import (
 from cllab.render.access_text import counted
 
 TOUCHED, READ, WRITTEN = 1, 2, 4  # bits of a mask
-_MAX_CELLS = 128  # along a side of a mask; beyond that a cell stands for several
+_MAX_CELLS = 64  # along a side of a mask; beyond that a cell stands for several
 _MAX_LISTED = 10
 _VERBS = {"read": "reads", "write": "writes", "update": "updates", "atomic": "atomically updates"}
 
@@ -43,7 +43,7 @@ class Grid:
     @classmethod
     def around(cls, positions: Column, rows: Column, size: int, pitch: int) -> "Grid":
         lines = math.ceil(size / pitch)
-        if max(pitch, lines) <= _MAX_CELLS // 2 or not len(positions):
+        if max(pitch, lines) <= _MAX_CELLS or not len(positions):
             return cls(positions, rows, size, pitch, 0, 0, pitch, lines)
         y, x = np.divmod(positions, pitch)
         box = (x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1)
@@ -116,13 +116,15 @@ class AccessGrids:
             chosen[grid.rows[grid.positions == position]] = True
             if target[0] == 0 and chosen.any():
                 self._group = int(accesses.group[chosen.argmax()])
-        shown = ~self._is_local | (accesses.group == self._group)
-        if interval is not None:
-            shown &= accesses.interval == interval
+        timely = np.ones_like(chosen) if interval is None else accesses.interval == interval
+        shown = timely & (~self._is_local | (accesses.group == self._group))
         chosen &= shown
-        layers = {TOUCHED: shown, READ: chosen & accesses.reads, WRITTEN: chosen & accesses.writes}
+        marks = {READ: chosen & accesses.reads, WRITTEN: chosen & accesses.writes}
         lines = self._describe(target[0], position, np.flatnonzero(chosen)) if target else []
-        return lines, [grid.mask(layers) for grid in self._grids]
+        return lines, [
+            grid.mask({TOUCHED: shown if at else timely, **marks})
+            for at, grid in enumerate(self._grids)
+        ]
 
     def _describe(self, grid: int, position: int, rows: Column) -> list[str]:
         accesses = self._accesses

@@ -98,7 +98,7 @@ def _same(one: object, other: object) -> bool:
 def _around(value: float) -> Slider:
     if value == 0:
         return Slider(-1.0, 1.0, 0.0)
-    low, high = sorted((0.0, 1.0 if 0.1 <= value <= 1 else 2 * value))
+    low, high = sorted((0.0, 1.0 if 0.1 <= value < 1 else 2 * value))
     return Slider(low, high, value)
 
 

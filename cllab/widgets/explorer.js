@@ -34,19 +34,34 @@ function render({ model, el }) {
     layout({ grids, notes }) {
       if (panels) return;
       panels = grids.map((grid, index) => panel(grid, index, point));
-      const legend = element("span", "cllab-legend", swatch(COLOURS[READ], "read"),
-        swatch(COLOURS[WRITTEN], "written"), swatch(BOTH, "both"), swatch(COLOURS[TOUCHED], "other accesses"));
-      el.append(element("div", "cllab-grids", ...panels.map(({ node }) => node)),
-        element("div", "cllab-status", legend), ...notes.map((note) => element("div", "cllab-hint", note)), details);
+      const legend = element(
+        "span",
+        "cllab-legend",
+        swatch(COLOURS[READ], "read"),
+        swatch(COLOURS[WRITTEN], "written"),
+        swatch(BOTH, "both"),
+        swatch(COLOURS[TOUCHED], "other accesses"),
+      );
+      el.append(
+        element("div", "cllab-grids", ...panels.map(({ node }) => node)),
+        element("div", "cllab-status", legend),
+        ...notes.map((note) => element("div", "cllab-hint", note)),
+        details,
+      );
       ask();
     },
     stale: ask,
     look({ id: asker, target, lines: [heading, ...lines] }, masks) {
       if (asker !== id) return;
-      panels.forEach(({ show }, index) => show(masks[index], target?.[0] === index ? target.slice(1) : null));
+      panels.forEach(({ show }, index) =>
+        show(masks[index], target?.[0] === index ? target.slice(1) : null),
+      );
       details.replaceChildren(
-        heading ? element("strong", "", heading) : element("span", "cllab-hint", "Point at a work-item or an element. Click to keep it."),
-        ...lines.map((line) => element("div", "", line)));
+        heading
+          ? element("strong", "", heading)
+          : element("span", "cllab-hint", "Point at a work-item or an element. Click to keep it."),
+        ...lines.map((line) => element("div", "", line)),
+      );
       asking = false;
       if (askAgain) ask();
     },
@@ -60,7 +75,7 @@ function render({ model, el }) {
 function panel(grid, index, point) {
   const [across, down] = grid.strides;
   const [columns, rows] = [Math.ceil(grid.width / across), Math.ceil(grid.height / down)];
-  const cell = clamp(Math.floor(SIDE / Math.max(columns, rows)), 3, 18);
+  const cell = clamp(Math.floor(SIDE / Math.max(columns, rows)), 4, 18);
   const gap = cell >= 6 ? 1 : 0;
   let mask = null;
   let marked = null;
@@ -74,7 +89,7 @@ function panel(grid, index, point) {
       if ((grid.top + row * down) * grid.pitch + grid.left + column * across >= grid.size) break;
       const [x, y, side, bits] = [column * cell, row * cell, cell - gap, mask.getUint8(at)];
       context.fillStyle = COLOURS[bits & READ || bits & WRITTEN || bits] ?? colours.shade;
-      context.globalAlpha = bits ? 1 : 0.6;
+      context.globalAlpha = bits ? 1 : 0.7;
       context.fillRect(x, y, side, side);
       if (bits & READ && bits & WRITTEN) {
         context.fillStyle = COLOURS[WRITTEN];
@@ -85,34 +100,59 @@ function panel(grid, index, point) {
     context.fillStyle = context.strokeStyle = colours.ink;
     if (grid.group) drawGroups(width, height);
     context.lineWidth = 2;
-    if (marked) context.strokeRect(Math.floor(marked[0] / across) * cell, Math.floor(marked[1] / down) * cell, cell - gap, cell - gap);
+    if (marked)
+      context.strokeRect(
+        Math.floor(marked[0] / across) * cell,
+        Math.floor(marked[1] / down) * cell,
+        cell - gap,
+        cell - gap,
+      );
   }
 
   // Lines between work-groups, where those are boxes large enough to see.
   function drawGroups(width, height) {
     const flat = grid.group.length === 1;
-    const [wide, tall] = flat ? [Math.min(grid.group[0], grid.pitch), Math.max(grid.group[0] / grid.pitch, 1)] : grid.group;
+    const [wide, tall] = flat
+      ? [Math.min(grid.group[0], grid.pitch), Math.max(grid.group[0] / grid.pitch, 1)]
+      : grid.group;
     const wraps = flat && grid.size > grid.pitch && (grid.pitch % wide || tall % 1);
     if (wraps || (wide * cell) / across < 6) return;
-    for (let x = wide - (grid.left % wide); x < grid.width; x += wide) context.fillRect((x / across) * cell - 1, 0, 1, height);
+    for (let x = wide - (grid.left % wide); x < grid.width; x += wide)
+      context.fillRect((x / across) * cell - 1, 0, 1, height);
     if ((tall * cell) / down < 6) return;
-    for (let y = tall - (grid.top % tall); y < grid.height; y += tall) context.fillRect(0, (y / down) * cell - 1, width, 1);
+    for (let y = tall - (grid.top % tall); y < grid.height; y += tall)
+      context.fillRect(0, (y / down) * cell - 1, width, 1);
   }
 
-  const target = (x, y) => [index, clamp(Math.floor(x), 0, grid.width - 1), clamp(Math.floor(y), 0, grid.height - 1)];
-  const under = ({ offsetX, offsetY }) => target((offsetX / cell) * across, (offsetY / cell) * down);
+  const target = (x, y) => [
+    index,
+    clamp(Math.floor(x), 0, grid.width - 1),
+    clamp(Math.floor(y), 0, grid.height - 1),
+  ];
+  const under = ({ offsetX, offsetY }) =>
+    target((offsetX / cell) * across, (offsetY / cell) * down);
   let cursor = null; // of the keyboard
   canvas.addEventListener("pointermove", (event) => point(under(event)));
   canvas.addEventListener("pointerleave", () => point(null));
   canvas.addEventListener("click", (event) => point((cursor = under(event)), true));
-  onKeys(canvas, `${grid.title}. Arrow keys choose a cell.`, arrowKeys((dx, dy) => {
-    cursor = cursor ? target(cursor[1] + dx, cursor[2] + dy) : target(0, 0);
-    point(cursor, true);
-  }));
+  onKeys(
+    canvas,
+    `${grid.title}. Arrow keys choose a cell.`,
+    arrowKeys((dx, dy) => {
+      cursor = cursor ? target(cursor[1] + dx, cursor[2] + dy) : target(0, 0);
+      point(cursor, true);
+    }),
+  );
 
   const cropped = grid.width * grid.height < grid.size ? ", the part in use" : "";
   const blocks = across * down > 1 ? `, ${across * down} to a cell` : "";
-  const caption = element("div", "", element("strong", "", grid.title), " ", element("span", "cllab-hint", grid.detail + cropped + blocks));
+  const caption = element(
+    "div",
+    "",
+    element("strong", "", grid.title),
+    " ",
+    element("span", "cllab-hint", grid.detail + cropped + blocks),
+  );
   function show(newMask, newMarked) {
     [mask, marked] = [newMask, newMarked];
     redraw();

@@ -76,7 +76,9 @@ class Viewer(View):
             raster.natural_limits(_real(volume[part]), colour=self._colour)
             for volume in self._volumes
         ]
-        return min(low for low, _ in ends), max(high for _, high in ends)
+        low, high = min(low for low, _ in ends), max(high for _, high in ends)
+        digits = 4 - math.floor(math.log10(high - low))  # more would only clutter the boxes
+        return round(low, digits), round(high, digits)
 
     def _fit(self, _: object) -> None:
         self._low.value, self._high.value = self._fitted(self._slice.value)

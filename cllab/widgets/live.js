@@ -1,17 +1,34 @@
-import { arrowKeys, clamp, connect, decode, element, formatSeconds, onKeys, showLegend } from "./shared.js";
+import {
+  arrowKeys,
+  clamp,
+  connect,
+  decode,
+  element,
+  formatSeconds,
+  onKeys,
+  showLegend,
+} from "./shared.js";
 
 const SMALLEST = 384; // pixels that a small grid is enlarged to
 const LARGEST = 640;
 const POINTER_MS = 25;
+const TEXT_MS = 250; // changing text costs more than painting a frame
 
 function render({ model, el }) {
   const canvas = element("canvas", "cllab-picture");
-  const context = canvas.getContext("2d");
+  const context = canvas.getContext("2d", { alpha: false });
   const figures = element("span", "cllab-figures");
   const legend = element("span", "cllab-legend");
   const error = element("pre", "cllab-error");
   const printed = element("pre", "cllab-printed");
-  const stage = element("div", "cllab-live", canvas, element("div", "cllab-status", figures, legend), error, printed);
+  const stage = element(
+    "div",
+    "cllab-live",
+    canvas,
+    element("div", "cllab-status", figures, legend),
+    error,
+    printed,
+  );
   canvas.role = "img";
   canvas.ariaLabel = "The live picture";
   error.role = "alert";
@@ -24,11 +41,13 @@ function render({ model, el }) {
   let owed = null; // a receipt, held back while the picture is out of sight
   let painting = Promise.resolve();
   let followsPointer = false;
+  let acknowledged = 0;
+  let captioned = { at: 0 };
 
   function acknowledge() {
     if (owed === null || !visible) return;
     model.send({ type: "painted", number: owed });
-    owed = null;
+    [acknowledged, owed] = [owed, null];
   }
 
   function resize({ width, height }, isFigure) {
@@ -41,19 +60,25 @@ function render({ model, el }) {
     stage.style.width = `${Math.max(width * scale, SMALLEST)}px`;
   }
 
-  function showFigures(frame) {
-    if (frame.kind === "jpeg") {
-      const now = performance.now();
-      paintedAt = [...paintedAt.filter((at) => now - at < 1000), now];
-      if (paintedAt.length > 2) rate = ((paintedAt.length - 1) * 1000) / (now - paintedAt[0]);
-    }
+  function caption(frame, now) {
+    if (paintedAt.length > 2)
+      rate = ((paintedAt.length - 1) * 1000) / (paintedAt.at(-1) - paintedAt[0]);
+    captioned = { at: now, kind: frame.kind };
+    stage.hidden = false;
+    canvas.dataset.kind = frame.kind;
+    canvas.classList.toggle("cllab-stale", Boolean(frame.error));
+    error.textContent = frame.error && `${frame.error}\n${frame.retry}`;
+    printed.textContent = frame.printed;
+    showLegend(legend, frame.legend);
     const { time, frame: count } = frame.clocks;
     figures.textContent = [
       rate && `${rate.toFixed(0)} fps`,
       frame.kernel !== null && `kernel ${formatSeconds(frame.kernel)}`,
       time !== undefined && `time ${time.toFixed(2)} s`,
       count !== undefined && `frame ${count}`,
-    ].filter(Boolean).join(" · ");
+    ]
+      .filter(Boolean)
+      .join(" · ");
   }
 
   async function paint(frame, decoding) {
@@ -64,15 +89,13 @@ function render({ model, el }) {
     }
     context.drawImage(bitmap, 0, 0);
     bitmap.close();
-    stage.hidden = false;
-    canvas.dataset.kind = frame.kind;
-    canvas.classList.toggle("cllab-stale", Boolean(frame.error));
-    error.textContent = frame.error && `${frame.error}\n${frame.retry}`;
-    printed.textContent = frame.printed;
-    showFigures(frame);
-    showLegend(legend, frame.legend);
+    const now = performance.now();
+    if (frame.kind === "jpeg") paintedAt = [...paintedAt.filter((at) => now - at < 1000), now];
+    if (frame.batch === 1 || frame.kind !== captioned.kind || now - captioned.at > TEXT_MS)
+      caption(frame, now);
     if (frame.pointer && !followsPointer) followPointer(canvas, model);
     followsPointer = frame.pointer;
+    if (frame.number - acknowledged < frame.batch) return;
     owed = frame.number;
     acknowledge();
   }

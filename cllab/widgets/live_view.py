@@ -19,7 +19,7 @@ from cllab.render.raster import encode
 from cllab.widgets.base import Canvas, Message, View, describe, styled
 from cllab.widgets.controls import Control, is_number, make_control
 from cllab.widgets.frames import Frame, Painter
-from cllab.widgets.pacing import Pacer, escapable
+from cllab.widgets.pacing import ANIMATION_BATCH, Pacer, escapable
 
 CLOCKS = ("time", "frame")
 POINTER = ("mouse", "pressed")
@@ -49,7 +49,7 @@ class Live(View):
         self._playing = self._animated and play is not False
         self._state = dict(FIRST_INPUTS)
         self._ticked = time.monotonic()
-        self._step = self._restart = self._clicked = False  # asked of the next frame
+        self._asked = self._step = self._restart = self._clicked = False  # asked of the next frame
         self._status: Message = {"error": ""}
         self._pacer = Pacer(self._next_frame, self._rest)
         if reset:
@@ -70,7 +70,7 @@ class Live(View):
         )
         self.add_class("cllab-beside")
         for knob in knobs:
-            knob.observe(self._changed, "value")
+            knob.observe(self._ask_frame, "value")
         self._set_playing(self._playing)
 
     @property
@@ -86,7 +86,7 @@ class Live(View):
         if getattr(self, "comm", None):
             self._pacer.close()
             for widget in self._borrowed:
-                widget.unobserve(self._changed, "value")
+                widget.unobserve(self._ask_frame, "value")
             del self._function, self._reset  # and with them, any device memory that they hold
         super().close()
 
@@ -101,9 +101,10 @@ class Live(View):
                 self._state.update(mouse=(float(x), float(y)), pressed=pressed)
                 self._clicked |= pressed  # a click between two frames still counts
                 if pressed or not (self._status["error"] or self._animated):
-                    self._pacer.want_frame()
+                    self._ask_frame()
 
-    def _changed(self, _: object) -> None:
+    def _ask_frame(self, _: object = None) -> None:
+        self._asked = True
         self._pacer.want_frame()
 
     def _set_playing(self, playing: bool) -> None:
@@ -112,8 +113,6 @@ class Live(View):
         self._label_play(playing)
         if playing:
             self._pacer.want_frame()
-        else:
-            self._pacer.soon(self._rest)
 
     def _label_play(self, running: bool) -> None:
         self._play.description, self._play.icon = (
@@ -125,14 +124,17 @@ class Live(View):
 
     def _ask_step(self) -> None:
         self._playing, self._step = False, True
-        self._pacer.want_frame()
+        self._ask_frame()
 
     def _ask_restart(self) -> None:
         self._restart = True
-        self._pacer.want_frame()
+        self._ask_frame()
 
     def _next_frame(self) -> None:
         """After a failure it waits for the user, and then goes on as it was."""
+        if not (self._asked or self._playing):
+            return  # paused since this frame was wanted
+        self._asked = False
         released = self._clicked and not self._state["pressed"] and not self._animated
         try:
             with escapable():
@@ -144,9 +146,12 @@ class Live(View):
             self._status["error"] = describe(error)
         running = self._playing and not self._status["error"]
         self._label_play(running)
+        self._pacer.batch = ANIMATION_BATCH if running else 1
         self._transmit("jpeg")
-        if running or released:
+        if running:
             self._pacer.want_frame()
+        elif released:
+            self._ask_frame()
 
     def _advance(self) -> None:
         now = time.monotonic()
@@ -206,6 +211,7 @@ class Live(View):
             "type": "frame",
             "number": self._pacer.sent,
             "retry": f"{'Press Play' if self._animated else 'Change a control'} to try again.",
+            "batch": self._pacer.batch,
             "legend": frame.legend,
             "figure": frame.is_figure,
             "pointer": any(name in self._inputs for name in POINTER),

@@ -9,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 from cllab.core.selection import active
 
 FRAME_TIMEOUT = 10.0  # seconds for each launch, unless the user has set a timeout
-_AHEAD = 2  # frames on their way to the browser, so that drawing overlaps painting
+# Every message to a kernel makes Jupyter redraw its status, so an animation batches its receipts.
+ANIMATION_BATCH = 3
+_FRAME_SECONDS = 1 / 60
 _REST_SECONDS = 0.25
 _STALL_SECONDS = 2.0  # an animation that waits this long for a receipt is out of sight
 
@@ -24,11 +26,13 @@ class Pacer:
 
     def __init__(self, draw: Callable[[], None], rest: Callable[[], None]) -> None:
         self.sent = 0
+        self.batch = 1  # frames to a receipt; two batches may be on their way
         self._draw = draw
         self._rest = rest
         self._painted: int | None = None  # until a view opens
         self._wanted = False
         self._closed = False
+        self._too_soon = False
         self._resting: asyncio.TimerHandle | None = None
         try:
             self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
@@ -51,15 +55,21 @@ class Pacer:
         self._closed = True
 
     def _draw_if_due(self) -> None:
-        if not self._wanted or self._painted is None or self.sent - self._painted >= _AHEAD:
+        has_room = self._painted is not None and self.sent - self._painted < 2 * self.batch
+        if self._too_soon or not (self._wanted and has_room):
             return
         assert self._loop
-        self._wanted = False
+        self._wanted, self._too_soon = False, True
+        self._loop.call_later(_FRAME_SECONDS, self._allow_next)
         if self._resting:
             self._resting.cancel()
         self._draw()
         delay = _STALL_SECONDS if self._wanted else _REST_SECONDS
         self._resting = self._loop.call_later(delay, self.soon, self._rest)
+
+    def _allow_next(self) -> None:
+        self._too_soon = False
+        self.soon(self._draw_if_due)
 
 
 @contextmanager

@@ -63,7 +63,11 @@ export const decode = (bytes, kind) =>
   createImageBitmap(new Blob([bytes], { type: `image/${kind}` }));
 
 export function formatSeconds(seconds) {
-  for (const [unit, scale] of [["s", 1], ["ms", 1e-3], ["µs", 1e-6]]) {
+  for (const [unit, scale] of [
+    ["s", 1],
+    ["ms", 1e-3],
+    ["µs", 1e-6],
+  ]) {
     if (Math.abs(seconds) >= scale * 0.9995) return `${threeDigits(seconds / scale)} ${unit}`;
   }
   return `${Math.round(seconds * 1e9)} ns`;
@@ -105,24 +109,40 @@ export function surface(className, draw) {
       const style = getComputedStyle(canvas);
       context.font = `11px ${style.fontFamily}`;
       const colour = (name) => style.getPropertyValue(`--cllab-${name}`);
-      draw(width, height, { ink: style.color, muted: colour("muted"), line: colour("line"), shade: colour("shade") });
+      draw(width, height, {
+        ink: style.color,
+        muted: colour("muted"),
+        line: colour("line"),
+        shade: colour("shade"),
+      });
     });
   }
   const resizes = new ResizeObserver(redraw);
   resizes.observe(canvas);
   const themes = new MutationObserver(() => [0, 500].forEach((ms) => setTimeout(redraw, ms)));
-  themes.observe(document.body, { attributeFilter: ["data-jp-theme-name", "data-vscode-theme-kind"] });
-  return { canvas, context, redraw, release: () => [resizes, themes].forEach((each) => each.disconnect()) };
+  themes.observe(document.body, {
+    attributeFilter: ["data-jp-theme-name", "data-vscode-theme-kind"],
+  });
+  return {
+    canvas,
+    context,
+    redraw,
+    release: () => [resizes, themes].forEach((each) => each.disconnect()),
+  };
 }
 
 // The wheel zooms only with Ctrl or after a click, so that scrolling past is not caught.
 export function onWheel(node, zoom) {
-  node.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !node.matches(":focus")) return;
-    event.preventDefault();
-    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-    zoom(2 ** clamp(-pixels / 150, -1, 1), event.offsetX, event.offsetY);
-  }, { passive: false });
+  node.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey && !node.matches(":focus")) return;
+      event.preventDefault();
+      const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+      zoom(2 ** clamp(-pixels / 150, -1, 1), event.offsetX, event.offsetY);
+    },
+    { passive: false },
+  );
 }
 
 // Calls `move({ dx, dy, start, event })`, where `start` is the event that began the drag.
@@ -147,6 +167,15 @@ export function onDrag(node, move) {
 // `right` is the first column of numbers.
 export function table(headers, rows, right) {
   const cells = (tag, row) =>
-    element("tr", "", ...row.map((cell, at) => element(tag, at >= right ? "cllab-number" : "", cell)));
-  return element("table", "cllab-table", cells("th", headers), ...rows.map((row) => cells("td", row)));
+    element(
+      "tr",
+      "",
+      ...row.map((cell, at) => element(tag, at >= right ? "cllab-number" : "", cell)),
+    );
+  return element(
+    "table",
+    "cllab-table",
+    cells("th", headers),
+    ...rows.map((row) => cells("td", row)),
+  );
 }

@@ -7,7 +7,8 @@ export function readSpans({ columns, groups, lanes, colours }, buffers) {
   const spans = Object.fromEntries(columns.map((name, at) => [name, numbers(buffers[at])]));
   let next = 0;
   const rows = lanes.flatMap((lane, laneIndex) =>
-    lane.rows.map((count) => ({ lane, laneIndex, from: next, to: (next += count) })));
+    lane.rows.map((count) => ({ lane, laneIndex, from: next, to: (next += count) })),
+  );
   const kinds = Object.keys(colours).filter((kind) => groups.some((group) => group.kind === kind));
   const first = spans.queued.reduce((least, at) => Math.min(least, at), Infinity);
   const last = spans.end.reduce((most, at) => Math.max(most, at), first + 1e-9);
@@ -30,14 +31,22 @@ export function firstEndingAfter(spans, row, time) {
 export function spanNear(spans, row, time, slack) {
   const after = firstEndingAfter(spans, row, time);
   const distance = (at) =>
-    at < row.from || at >= row.to ? Infinity : Math.max(spans.start[at] - time, time - spans.end[at], 0);
+    at < row.from || at >= row.to
+      ? Infinity
+      : Math.max(spans.start[at] - time, time - spans.end[at], 0);
   const nearest = distance(after - 1) < distance(after) ? after - 1 : after;
   return distance(nearest) <= slack ? nearest : null;
 }
 
 // For each kind and name, the parts of its spans that lie between the two times. Longest first.
 export function summarise(spans, from, to) {
-  const totals = spans.groups.map((group) => ({ ...group, count: 0, running: 0, waiting: 0, bytes: 0 }));
+  const totals = spans.groups.map((group) => ({
+    ...group,
+    count: 0,
+    running: 0,
+    waiting: 0,
+    bytes: 0,
+  }));
   const { queued, start, end, nbytes, group } = spans;
   for (let at = 0; at < spans.count; at++) {
     if (end[at] < from || queued[at] > to) continue;
@@ -49,5 +58,7 @@ export function summarise(spans, from, to) {
     total.running += running;
     if (running) total.bytes += (nbytes[at] * running) / (end[at] - start[at]);
   }
-  return totals.filter((total) => total.count || total.waiting).sort((a, b) => b.running - a.running);
+  return totals
+    .filter((total) => total.count || total.waiting)
+    .sort((a, b) => b.running - a.running);
 }

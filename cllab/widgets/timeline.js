@@ -1,4 +1,18 @@
-import { arrowKeys, button, clamp, connect, element, formatSeconds, onDrag, onKeys, onWheel, surface, swatch, table, threeDigits } from "./shared.js";
+import {
+  arrowKeys,
+  button,
+  clamp,
+  connect,
+  element,
+  formatSeconds,
+  onDrag,
+  onKeys,
+  onWheel,
+  surface,
+  swatch,
+  table,
+  threeDigits,
+} from "./shared.js";
 import { firstEndingAfter, readSpans, spanNear, summarise } from "./spans.js";
 
 // In pixels.
@@ -46,16 +60,31 @@ function showTimeline(el, spans) {
   canvas.style.height = `${AXIS + spans.lanes.length * gap + spans.rows.length * rowHeight + 1}px`;
   const tip = element("div", "cllab-tip");
   const summary = element("div", "cllab-summary");
-  const legend = element("span", "cllab-legend",
+  const legend = element(
+    "span",
+    "cllab-legend",
     ...spans.kinds.map((kind) => swatch(spans.colours[kind][0], kind)),
-    swatch(`linear-gradient(transparent 35%, ${WAITING} 35% 65%, transparent 65%)`, "waiting"));
-  const tools = element("span", "cllab-tools",
-    button("−", "Zoom out", () => zoomBy(0.5)), button("+", "Zoom in", () => zoomBy(2)),
+    swatch(`linear-gradient(transparent 35%, ${WAITING} 35% 65%, transparent 65%)`, "waiting"),
+  );
+  const tools = element(
+    "span",
+    "cllab-tools",
+    button("−", "Zoom out", () => zoomBy(0.5)),
+    button("+", "Zoom in", () => zoomBy(2)),
     button("Fit", "Show everything", reset),
-    element("span", "cllab-hint", "Drag to pan, or on the axis to select. Click, then scroll to zoom."));
+    element(
+      "span",
+      "cllab-hint",
+      "Drag to pan, or on the axis to select. Click, then scroll to zoom.",
+    ),
+  );
   tip.role = "status";
   tip.hidden = true;
-  el.append(element("div", "cllab-stage", canvas, tip), element("div", "cllab-status", tools, legend), summary);
+  el.append(
+    element("div", "cllab-stage", canvas, tip),
+    element("div", "cllab-status", tools, legend),
+    summary,
+  );
 
   const plotWidth = () => canvas.clientWidth - GUTTER;
   const timeAt = (x) => from + ((x - GUTTER) / plotWidth()) * (to - from);
@@ -94,30 +123,41 @@ function showTimeline(el, spans) {
     redraw();
     if (!chosen) return;
     tip.replaceChildren(...detailsOf(spans, row, at));
-    const beside = x + 16 + tip.offsetWidth > canvas.clientWidth ? x - 16 - tip.offsetWidth : x + 16;
+    const beside =
+      x + 16 + tip.offsetWidth > canvas.clientWidth ? x - 16 - tip.offsetWidth : x + 16;
     Object.assign(tip.style, { left: `${Math.max(beside, 0)}px`, top: `${row.top + rowHeight}px` });
   }
 
   function hover({ offsetX: x, offsetY: y }) {
     const row = x >= GUTTER && spans.rows.find(({ top }) => y >= top && y < top + rowHeight);
-    choose(row, row ? spanNear(spans, row, timeAt(x), (SLIVER * (to - from)) / plotWidth()) : null, x);
+    choose(
+      row,
+      row ? spanNear(spans, row, timeAt(x), (SLIVER * (to - from)) / plotWidth()) : null,
+      x,
+    );
   }
 
   function stepSpan(dx, dy, { shiftKey }) {
     if (shiftKey) return look(from + (dx * (to - from)) / 5, to - from);
-    const row = spans.rows[chosen ? clamp(spans.rows.indexOf(chosen.row) + dy, 0, spans.rows.length - 1) : 0];
-    const at = row === chosen?.row
-      ? clamp(chosen.at + dx, row.from, row.to - 1)
-      : spanNear(spans, row, chosen ? spans.start[chosen.at] : from, Infinity);
-    if (spans.end[at] < from || spans.start[at] > to) look(spans.start[at] - (to - from) / 2, to - from);
+    const row =
+      spans.rows[chosen ? clamp(spans.rows.indexOf(chosen.row) + dy, 0, spans.rows.length - 1) : 0];
+    const at =
+      row === chosen?.row
+        ? clamp(chosen.at + dx, row.from, row.to - 1)
+        : spanNear(spans, row, chosen ? spans.start[chosen.at] : from, Infinity);
+    if (spans.end[at] < from || spans.start[at] > to)
+      look(spans.start[at] - (to - from) / 2, to - from);
     choose(row, at, chosenX(at));
   }
 
-  const chosenX = (at) => clamp(xOf((spans.start[at] + spans.end[at]) / 2), GUTTER, canvas.clientWidth);
+  const chosenX = (at) =>
+    clamp(xOf((spans.start[at] + spans.end[at]) / 2), GUTTER, canvas.clientWidth);
   const zoomAtChosen = (factor) => zoomBy(factor, chosen ? chosenX(chosen.at) : undefined);
 
   function select(one, other) {
-    selection = [one, other].map((time) => clamp(time, spans.first, spans.last)).sort((a, b) => a - b);
+    selection = [one, other]
+      .map((time) => clamp(time, spans.first, spans.last))
+      .sort((a, b) => a - b);
     changed();
   }
 
@@ -139,7 +179,9 @@ function showTimeline(el, spans) {
       context.strokeRect(left, -2, right - left, height + 4);
     }
     if (chosen) {
-      const [queued, left, right] = ["queued", "start", "end"].map((edge) => clamp(xOf(spans[edge][chosen.at]), 0, width + 2));
+      const [queued, left, right] = ["queued", "start", "end"].map((edge) =>
+        clamp(xOf(spans[edge][chosen.at]), 0, width + 2),
+      );
       Object.assign(context, { fillStyle: colours.ink, strokeStyle: colours.ink, lineWidth: 1.5 });
       context.strokeRect(left, chosen.row.top, Math.max(right - left, SLIVER), bar);
       context.fillRect(queued, chosen.row.top + bar + 2, left - queued, 3);
@@ -162,7 +204,11 @@ function showTimeline(el, spans) {
   }
 
   function drawAxis(height, colours) {
-    const [unit, scale] = [["s", 1], ["ms", 1e-3], ["µs", 1e-6]].find(([, size]) => to >= 2 * size) ?? ["ns", 1e-9];
+    const [unit, scale] = [
+      ["s", 1],
+      ["ms", 1e-3],
+      ["µs", 1e-6],
+    ].find(([, size]) => to >= 2 * size) ?? ["ns", 1e-9];
     const least = (((to - from) / scale) * 100) / plotWidth();
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= least);
@@ -173,7 +219,8 @@ function showTimeline(el, spans) {
       context.fillStyle = colours.line;
       context.fillRect(x, 4, 1, height);
       context.fillStyle = colours.muted;
-      if (x + 4 + context.measureText(text).width < canvas.clientWidth) context.fillText(text, x + 4, AXIS / 2);
+      if (x + 4 + context.measureText(text).width < canvas.clientWidth)
+        context.fillText(text, x + 4, AXIS / 2);
     }
   }
 
@@ -209,26 +256,32 @@ function showTimeline(el, spans) {
       if (length < 36 || bar < 12) continue;
       context.fillStyle = ink;
       const timed = `${group.name} · ${formatSeconds(spans.end[at] - spans.start[at])}`;
-      const text = context.measureText(timed).width < length - 10 ? timed : fitted(group.name, length - 10);
+      const text =
+        context.measureText(timed).width < length - 10 ? timed : fitted(group.name, length - 10);
       context.fillText(text, left + 5, row.top + bar / 2 + 1);
     }
     slivers.forEach((mask, column) => {
       if (!mask) return;
-      spans.kinds.filter((_, at) => mask & (1 << at)).forEach((kind, level, { length }) => {
-        context.fillStyle = spans.colours[kind][0];
-        context.fillRect(column * SLIVER, row.top + (level * bar) / length, SLIVER, bar / length);
-      });
+      spans.kinds
+        .filter((_, at) => mask & (1 << at))
+        .forEach((kind, level, { length }) => {
+          context.fillStyle = spans.colours[kind][0];
+          context.fillRect(column * SLIVER, row.top + (level * bar) / length, SLIVER, bar / length);
+        });
     });
   }
 
   function fitted(text, room) {
     const width = context.measureText(text).width;
-    return width <= room ? text : `${text.slice(0, Math.max((text.length * room) / width - 2, 1))}…`;
+    return width <= room
+      ? text
+      : `${text.slice(0, Math.max((text.length * room) / width - 2, 1))}…`;
   }
 
   onWheel(canvas, zoomBy);
   onDrag(canvas, ({ dx, start, event }) => {
-    if (start.shiftKey || start.offsetY < AXIS) select(timeAt(start.offsetX), timeAt(event.offsetX));
+    if (start.shiftKey || start.offsetY < AXIS)
+      select(timeAt(start.offsetX), timeAt(event.offsetX));
     else look(from - (dx / plotWidth()) * (to - from), to - from);
   });
   canvas.addEventListener("pointermove", (event) => {
@@ -236,17 +289,25 @@ function showTimeline(el, spans) {
     if (event.buttons) choose(null, null);
     else hover(event);
   });
-  for (const type of ["pointerleave", "blur"]) canvas.addEventListener(type, () => choose(null, null));
+  for (const type of ["pointerleave", "blur"])
+    canvas.addEventListener(type, () => choose(null, null));
   canvas.addEventListener("dblclick", reset);
-  onKeys(canvas, "The timeline. Arrow keys go from span to span, and with Shift they pan. Plus and minus zoom, Enter adds the span to the selection, and 0 resets.", {
-    ...arrowKeys(stepSpan),
-    "+": () => zoomAtChosen(2), "=": () => zoomAtChosen(2), "-": () => zoomAtChosen(0.5), 0: reset,
-    Enter() {
-      if (!chosen) return;
-      const times = [spans.start[chosen.at], spans.end[chosen.at], ...(selection ?? [])];
-      select(Math.min(...times), Math.max(...times));
+  onKeys(
+    canvas,
+    "The timeline. Arrow keys go from span to span, and with Shift they pan. Plus and minus zoom, Enter adds the span to the selection, and 0 resets.",
+    {
+      ...arrowKeys(stepSpan),
+      "+": () => zoomAtChosen(2),
+      "=": () => zoomAtChosen(2),
+      "-": () => zoomAtChosen(0.5),
+      0: reset,
+      Enter() {
+        if (!chosen) return;
+        const times = [spans.start[chosen.at], spans.end[chosen.at], ...(selection ?? [])];
+        select(Math.min(...times), Math.max(...times));
+      },
     },
-  });
+  );
   reset();
   return release;
 }
@@ -256,7 +317,8 @@ function formatBytes(count) {
   return `${threeDigits(count / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-const formatRate = (bytes, seconds) => (bytes && seconds ? `${threeDigits(bytes / seconds / 1e9)} GB/s` : "");
+const formatRate = (bytes, seconds) =>
+  bytes && seconds ? `${threeDigits(bytes / seconds / 1e9)} GB/s` : "";
 
 function detailsOf(spans, { lane }, at) {
   const { name, kind } = spans.groups[spans.group[at]];
@@ -267,21 +329,44 @@ function detailsOf(spans, { lane }, at) {
       `${kind} on ${[lane.stream, lane.device].filter(Boolean).join(", ")}`,
       `ran for ${formatSeconds(running)}, from ${formatSeconds(spans.start[at])}`,
       waiting > 0 && `waited ${formatSeconds(waiting)} before that`,
-      spans.nbytes[at] && [formatBytes(spans.nbytes[at]), formatRate(spans.nbytes[at], running)].filter(Boolean).join(" at "),
-    ].filter(Boolean).map((line) => element("div", "", line)),
+      spans.nbytes[at] &&
+        [formatBytes(spans.nbytes[at]), formatRate(spans.nbytes[at], running)]
+          .filter(Boolean)
+          .join(" at "),
+    ]
+      .filter(Boolean)
+      .map((line) => element("div", "", line)),
   ];
 }
 
 function summaryOf(spans, from, to, title) {
   const totals = summarise(spans, from, to);
-  const rows = totals.slice(0, SUMMARY_ROWS).map(({ kind, name, count, running, waiting, bytes }) => [
-    swatch(spans.colours[kind][0], name), kind, count.toLocaleString("en"), formatSeconds(running),
-    to > from ? `${threeDigits((100 * running) / (to - from))}%` : "",
-    waiting ? formatSeconds(waiting) : "", formatRate(bytes, running),
-  ]);
+  const rows = totals
+    .slice(0, SUMMARY_ROWS)
+    .map(({ kind, name, count, running, waiting, bytes }) => [
+      swatch(spans.colours[kind][0], name),
+      kind,
+      count.toLocaleString("en"),
+      formatSeconds(running),
+      to > from ? `${threeDigits((100 * running) / (to - from))}%` : "",
+      waiting ? formatSeconds(waiting) : "",
+      formatRate(bytes, running),
+    ]);
   const rest = totals.length - rows.length;
   return [
-    table([`${title}: ${formatSeconds(to - from)}`, "kind", "count", "running", "of range", "waiting", "rate"], rows, 2),
+    table(
+      [
+        `${title}: ${formatSeconds(to - from)}`,
+        "kind",
+        "count",
+        "running",
+        "of range",
+        "waiting",
+        "rate",
+      ],
+      rows,
+      2,
+    ),
     element("div", "cllab-hint", rest ? `and ${rest.toLocaleString("en")} more` : ""),
   ];
 }

@@ -1,4 +1,16 @@
-import { arrowKeys, button, clamp, connect, decode, element, onDrag, onKeys, onWheel, showLegend, surface } from "./shared.js";
+import {
+  arrowKeys,
+  button,
+  clamp,
+  connect,
+  decode,
+  element,
+  onDrag,
+  onKeys,
+  onWheel,
+  showLegend,
+  surface,
+} from "./shared.js";
 
 const SIDE = 512;
 const LARGEST_CELL = 96; // pixels
@@ -22,12 +34,22 @@ function render({ model, el }) {
   const legend = element("span", "cllab-legend");
   const problem = element("pre", "cllab-error");
   const hint = element("span", "cllab-hint", "Drag to pan. Click, then scroll to zoom.");
-  const tools = element("span", "cllab-tools",
-    button("−", "Zoom out", () => zoomBy(0.5)), button("+", "Zoom in", () => zoomBy(2)),
-    button("Fit", "Show everything", () => zoomBy(0)));
+  const tools = element(
+    "span",
+    "cllab-tools",
+    button("−", "Zoom out", () => zoomBy(0.5)),
+    button("+", "Zoom in", () => zoomBy(2)),
+    button("Fit", "Show everything", () => zoomBy(0)),
+  );
   readout.role = "status";
-  const stage = element("div", "cllab-live", canvas,
-    element("div", "cllab-status", readout, legend), element("div", "cllab-status", tools, hint), problem);
+  const stage = element(
+    "div",
+    "cllab-live",
+    canvas,
+    element("div", "cllab-status", readout, legend),
+    element("div", "cllab-status", tools, hint),
+    problem,
+  );
   stage.style.width = `${SIDE}px`;
   stage.hidden = true;
   el.append(stage);
@@ -95,12 +117,26 @@ function render({ model, el }) {
     context.drawImage(bitmap, x, y, width, height);
     if (!labels || scale() < LABELLED_CELL) return;
     labels[side].forEach((row, down) =>
-      row.forEach((text, across) => label(text, x + (across + 0.5) * scale(), y + (down + 0.5) * scale(), "center", scale() - 4)));
+      row.forEach((text, across) =>
+        label(
+          text,
+          x + (across + 0.5) * scale(),
+          y + (down + 0.5) * scale(),
+          "center",
+          scale() - 4,
+        ),
+      ),
+    );
   }
 
   // White with a dark edge reads on every colour.
   function label(text, x, y, align, room) {
-    Object.assign(context, { textAlign: align, textBaseline: "middle", lineJoin: "round", lineWidth: 3 });
+    Object.assign(context, {
+      textAlign: align,
+      textBaseline: "middle",
+      lineJoin: "round",
+      lineWidth: 3,
+    });
     Object.assign(context, { strokeStyle: "#000b", fillStyle: "white" });
     context.strokeText(text, x, y, room);
     context.fillText(text, x, y, room);
@@ -109,14 +145,21 @@ function render({ model, el }) {
   function draw(width, height) {
     if (!overview) return;
     const split = overview.bitmaps.length > 1 ? width * wipe : 0;
-    const sides = overview.bitmaps.length > 1 ? [[0, split], [split, width]] : [[0, width]];
+    const sides =
+      overview.bitmaps.length > 1
+        ? [
+            [0, split],
+            [split, width],
+          ]
+        : [[0, width]];
     sides.forEach(([left, right], side) => {
       context.save();
       context.beginPath();
       context.rect(left, 0, right - left, height);
       context.clip();
       for (const layer of [overview, detail]) if (layer) drawLayer(layer, side);
-      if (sides.length > 1) label(side ? "after" : "before", split + (side ? 8 : -8), 14, side ? "left" : "right");
+      if (sides.length > 1)
+        label(side ? "after" : "before", split + (side ? 8 : -8), 14, side ? "left" : "right");
       context.restore();
     });
     if (sides.length > 1) outline(split, -4, 0, height + 8);
@@ -128,7 +171,10 @@ function render({ model, el }) {
   }
 
   function outline(...box) {
-    for (const [strokeStyle, lineWidth] of [["#000b", 3], ["white", 1.5]]) {
+    for (const [strokeStyle, lineWidth] of [
+      ["#000b", 3],
+      ["white", 1.5],
+    ]) {
       Object.assign(context, { strokeStyle, lineWidth }).strokeRect(...box);
     }
   }
@@ -142,21 +188,31 @@ function render({ model, el }) {
     if (!seen) moveTo(...cell);
   }
 
-  const zoomAtCell = (factor) => zoomBy(factor, ...(cell ? toScreen(cell[0] + 0.5, cell[1] + 0.5) : []));
+  const zoomAtCell = (factor) =>
+    zoomBy(factor, ...(cell ? toScreen(cell[0] + 0.5, cell[1] + 0.5) : []));
   onWheel(canvas, zoomBy);
   onDrag(canvas, ({ dx, dy }) => moveTo(centre[0] - dx / scale(), centre[1] - dy / scale()));
   canvas.addEventListener("pointermove", (event) => point(...toCell(event.offsetX, event.offsetY)));
   canvas.addEventListener("pointerleave", () => point(-1, -1));
   canvas.addEventListener("dblclick", () => zoomBy(0));
-  onKeys(canvas, "The image. Arrow keys move the pointer, plus and minus zoom, and 0 shows everything.", {
-    ...arrowKeys(stepCell),
-    "+": () => zoomAtCell(2), "=": () => zoomAtCell(2), "-": () => zoomAtCell(0.5), 0: () => zoomBy(0),
-  });
+  onKeys(
+    canvas,
+    "The image. Arrow keys move the pointer, plus and minus zoom, and 0 shows everything.",
+    {
+      ...arrowKeys(stepCell),
+      "+": () => zoomAtCell(2),
+      "=": () => zoomAtCell(2),
+      "-": () => zoomAtCell(0.5),
+      0: () => zoomBy(0),
+    },
+  );
 
   // Decoding takes time, and pictures must be used in the order that they came.
   const inOrder = (use) => (message, buffers) => {
     const decoding = Promise.all(buffers.map((bytes) => decode(bytes, "png")));
-    receiving = receiving.then(async () => use(message, await decoding)).then(redraw, console.error);
+    receiving = receiving
+      .then(async () => use(message, await decoding))
+      .then(redraw, console.error);
   };
 
   const disconnect = connect(model, el, {

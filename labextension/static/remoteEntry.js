@@ -13,7 +13,9 @@
   const TYPE = words(`
     (u?(char|short|int|long)|half|float|double)(2|3|4|8|16)? void bool signed unsigned
     (size|ptrdiff|u?intptr|sampler|event|image[123]d\\w*)_t atomic_(u?int|u?long|float|double|flag)`);
-  const CONSTANT = words(`true false NULL NAN INFINITY MAXFLOAT (CLK|M|FLT|DBL)_\\w+ U?(CHAR|SHRT|INT|LONG)_M(AX|IN)`);
+  const CONSTANT = words(
+    `true false NULL NAN INFINITY MAXFLOAT (CLK|M|FLT|DBL)_\\w+ U?(CHAR|SHRT|INT|LONG)_M(AX|IN)`,
+  );
   const BUILT_IN = words(`
     get_(global|local|group|num|work|image|sub_group|enqueued)_\\w+ barrier (read_|write_)?mem_fence
     (atomic|atom|convert|as|native|half|fast|work_group|sub_group|async_work_group)_\\w+

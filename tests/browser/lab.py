@@ -26,8 +26,6 @@ SERVER_FLAGS = [
     "--ServerApp.terminals_enabled=False",
     "--LanguageServerManager.autodetect=False",
     "--LabApp.extension_manager=readonly",
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 ]
 _KERNEL_READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
@@ -95,15 +93,17 @@ class Notebook:
 
     def set_theme(self, theme):
         self.command("apputils:change-theme", theme=f"JupyterLab {theme}")
-        self.page.wait_for_selector(f'body[data-jp-theme-name="JupyterLab {theme}"]')
+        self.page.wait_for_selector(
+            f'body[data-jp-theme-name="JupyterLab {theme}"]', state="attached"
+        )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
 
 class Lab:
-    def __init__(self, folder, url, token, context):
+    def __init__(self, folder, url, environment, context):
         self.folder = folder
         self.context = context
-        self._url, self._token = url, token
+        self._url, self._environment = url, environment
 
     def open(self, name, interface="lab/tree"):
         """With `interface="notebooks"`, in Notebook 7. A missing notebook is made."""
@@ -113,9 +113,14 @@ class Lab:
             blank = {"cells": [], "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
             path.write_text(json.dumps(blank))
         page = self.context.new_page()
-        page.goto(f"{self._url}{interface}/{name}?token={self._token}&reset")
+        token = self._environment["JUPYTER_TOKEN"]
+        page.goto(f"{self._url}{interface}/{name}?token={token}&reset")
         page.wait_for_function(_KERNEL_READY)
         return Notebook(page)
+
+    def trust(self, name):
+        command = [sys.executable, "-m", "jupyter", "trust", name]
+        subprocess.run(command, cwd=self.folder, env=self._environment, check=True)
 
     def notebook_on(self, device):
         """A new notebook with the magics loaded, and the whole window to itself."""
@@ -137,12 +142,13 @@ def until(condition):
 
 def _install_wheel(folder):
     def python(*arguments):
-        subprocess.run([sys.executable, "-m", *map(str, arguments)], cwd=ROOT, check=True)
+        command = [sys.executable, "-m", *map(str, arguments)]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
 
     python("hatchling", "build", "-t", "wheel", "-d", folder)
     (wheel,) = folder.glob("*.whl")
-    quiet = ("-qq", "--disable-pip-version-check", "--no-compile")
-    python("pip", "install", *quiet, "--no-index", "--no-deps", "--target", folder / "site", wheel)
+    python("pip", "install", "--no-index", "--no-deps", "--target", folder / "site", wheel)
     return folder / "site"
 
 
@@ -158,6 +164,9 @@ def running_lab(folder, **context_options):
 
     site, work, token = _install_wheel(folder), folder / "work", secrets.token_hex()
     work.mkdir()
+    (folder / "CONFIG/labconfig").mkdir(parents=True)
+    no_news = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+    (folder / "CONFIG/labconfig/page_config.json").write_text(json.dumps(no_news))
     environment = user_environment(
         PYTHONPATH=os.fspath(site),
         JUPYTER_PATH=os.fspath(site / "share/jupyter"),
@@ -180,7 +189,7 @@ def running_lab(folder, **context_options):
             context.set_default_timeout(PATIENCE * 1000)
             expect.set_options(timeout=PATIENCE * 1000)
             url = until(lambda: _server_url(folder / "RUNTIME", server))
-            yield Lab(work, url, token, context)
+            yield Lab(work, url, environment, context)
             browser.close()
     finally:
         server.terminate()  # it shuts its kernels down first

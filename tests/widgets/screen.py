@@ -3,9 +3,12 @@
 import asyncio
 import functools
 import io
+from unittest import mock
 
 import numpy as np
 from PIL import Image
+
+from cllab.widgets import pacing
 
 
 class Screen:
@@ -36,7 +39,7 @@ class Screen:
 
 
 async def run_dry():
-    for _ in range(10):
+    for _ in range(50):
         await asyncio.sleep(0)
 
 
@@ -49,10 +52,11 @@ def controls(widget):
 
 
 def in_event_loop(test):
-    """Runs an async test, which keeps its fixtures."""
+    """Runs an async test, which keeps its fixtures, with no limit on the frame rate."""
 
     @functools.wraps(test)
     def run(**fixtures):
-        asyncio.run(test(**fixtures))
+        with mock.patch.object(pacing, "_FRAME_SECONDS", 0):
+            asyncio.run(test(**fixtures))
 
     return run

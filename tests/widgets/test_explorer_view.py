@@ -45,6 +45,12 @@ def test_pointing_and_stepping(device):
 def test_a_large_grid_shows_the_part_in_use():
     positions = np.array([5 * 4096 + 100, 6 * 4096 + 1099])
     grid = Grid.around(positions, np.arange(2), 4096 * 4096, 4096)
-    assert (grid.left, grid.top, grid.width, grid.height, grid.strides) == (100, 5, 1000, 2, (8, 1))
+    assert (grid.left, grid.top, grid.width, grid.height, grid.strides) == (
+        100,
+        5,
+        1000,
+        2,
+        (16, 1),
+    )
     mask = np.frombuffer(grid.mask({READ: np.array([False, True])}), np.uint8).reshape(2, -1)
-    assert np.argwhere(mask).tolist() == [[1, 124]]
+    assert np.argwhere(mask).tolist() == [[1, 62]]

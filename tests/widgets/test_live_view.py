@@ -68,6 +68,18 @@ async def test_an_animation_runs_only_while_a_view_paints():
 
 
 @in_event_loop
+async def test_a_pause_takes_no_further_step():
+    calls = []
+    view = live(recording(calls), play=True)
+    screen = Screen(view)
+    await screen.paint()
+    drawn = len(calls)
+    controls(view)["Pause"].click()
+    await screen.paint(2)
+    assert len(calls) == drawn
+
+
+@in_event_loop
 async def test_step_reset_and_the_pointer():
     calls = []
 
