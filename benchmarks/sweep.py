@@ -138,12 +138,15 @@ def main():
     n = flags.size or (4096 if device.kind == "gpu" else 512)
     ours, our_best, our_count = run_cold("cllab", device, n)
     theirs, their_best, their_count = run_cold("Kernel Tuner", device, n)
-    winners = cllab.compare([launch(our_best, n), launch(their_best, n)], problem(n)).results
+    launches = {"cllab's": launch(our_best, n), "Kernel Tuner's": launch(their_best, n)}
+    comparison = cllab.compare(launches, problem(n))
+    winners = comparison.results
 
     heading(device)
     row(f"a sweep of {our_count} matrix products, n = {n}", ours, "Kernel Tuner", theirs, 0.5)
     row("its winner, timed again", winners[0]["median"], "its winner", winners[1]["median"], 1.05)
     print(f"\ncllab: {our_best} of {our_count}\nKernel Tuner: {their_best} of {their_count}")
+    print(f"\n{comparison}")
 
 
 if __name__ == "__main__":
