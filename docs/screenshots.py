@@ -92,7 +92,7 @@ def timeline(notebook):
                 stream.wait()
     """)
     cell = notebook.run("cllab.widgets.timeline(p)")
-    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight"):
+    for key in ("ArrowDown", "ArrowDown", "ArrowRight"):
         cell.locator(".cllab-timeline").press(key)
     expect(cell.locator(".cllab-summary")).to_contain_text("spread")
     return cell
