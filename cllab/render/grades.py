@@ -55,8 +55,7 @@ class GradeReport:
     def _verdict(self) -> tuple[str, str]:
         last, count = self.attempts[-1], self.case_count
         if last.failed:
-            right = not (last.error or last.mismatch)
-            but = " The numbers came out right, but:" if right else ""
+            but = " The numbers came out right, but:" if last.right else ""
             return "not yet", f"Case {len(self.attempts)} of {count}: {last.case}.{but}"
         right_in = f"Right in all {count} cases" if count > 1 else "Right in its one case"
         if self.unchecked:

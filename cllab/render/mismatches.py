@@ -22,11 +22,7 @@ _MAX_LABELLED_SIDE = 12
 def value_table(mismatch: Mismatch) -> Markup:
     """The elements around the first wrong one, under the inputs that line up with them."""
     size = len(mismatch.wrong)
-    inputs = {
-        name: value
-        for name, value in mismatch.inputs.items()
-        if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "biuf"
-    }
+    inputs = _inputs(mismatch, 1)
     longest = max([size, *map(len, inputs.values())])
     if longest > _COLUMNS:
         inputs = {name: value for name, value in inputs.items() if len(value) == size}
@@ -49,7 +45,7 @@ def value_table(mismatch: Mismatch) -> Markup:
 
 
 def side_by_side(mismatch: Mismatch) -> Picture:
-    """Of more than two dimensions, the plane that has the first wrong element."""
+    """After any small inputs. Of more dimensions, the plane with the first wrong element."""
     first, shape = mismatch.first, mismatch.wrong.shape
     both = (slice(None), slice(None))
     has_channels = len(shape) == 3 and shape[2] <= 4
@@ -60,18 +56,33 @@ def side_by_side(mismatch: Mismatch) -> Picture:
     expected = mismatch.expected[plane].astype(float)
     actual = np.where(mismatch.unset[plane], np.nan, mismatch.actual[plane].astype(float))
     ratio = min(max(expected.shape[0] / expected.shape[1], 0.25), 1.1)
-    figure = style.new_figure(7.4, 3.3 * ratio + 0.9)
-    left, right = figure.subplots(1, 2, sharey=True)
-    for axes, values, title in ((left, expected, "expected"), (right, actual, "yours")):
-        _grid(axes, values, finite_range(expected), ratio)
-        axes.set_title(f"{name}, {title}", fontsize=10, color=style.INK, **style.LITERAL)
-    _mark(right, mismatch.wrong[plane] & ~mismatch.unset[plane])
+    grids = [
+        (f"{label}, given", values.astype(float), finite_range(values.astype(float)))
+        for label, values in _inputs(mismatch, 2).items()
+        if values.size and max(values.shape) <= _MAX_LABELLED_SIDE
+    ][:2]
+    grids += [(f"{name}, expected", expected, finite_range(expected))]
+    grids += [(f"{name}, yours", actual, finite_range(expected))]
+    side = min(3.4, 9 / len(grids))
+    figure = style.new_figure(side * len(grids) + 0.6, side * ratio + 0.9)
+    for axes, (title, values, limits) in zip(figure.subplots(1, len(grids)), grids, strict=True):
+        _grid(axes, values, limits, ratio)
+        axes.set_title(title, fontsize=10, color=style.INK, **style.LITERAL)
+    _mark(axes, mismatch.wrong[plane] & ~mismatch.unset[plane])
     keys = [
         ((mismatch.wrong & ~mismatch.unset)[plane], Patch(color=style.VERMILION, label="wrong")),
         (mismatch.unset[plane], Patch(color=style.FAINT, label="never set")),
     ]
     style.legend_below(figure, [key for cells, key in keys if cells.any()])
     return Picture(figure, f"{name}, expected beside actual")
+
+
+def _inputs(mismatch: Mismatch, dimensions: int) -> dict[str, NDArray[Any]]:
+    return {
+        name: value
+        for name, value in mismatch.inputs.items()
+        if isinstance(value, np.ndarray) and value.ndim == dimensions and value.dtype.kind in "biuf"
+    }
 
 
 def _number(value: Any) -> str:
@@ -96,7 +107,7 @@ def _grid(axes: Axes, values: NDArray[Any], limits: tuple[float, float], ratio: 
         axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     if max(values.shape) <= _MAX_LABELLED_SIDE:
         for (y, x), value in np.ndenumerate(values):
-            label = "" if np.isnan(value) else short_number(value, 3)
+            label = "" if np.isnan(value) else short_number(round(value, 2) or value, 3)
             axes.text(x, y, label, ha="center", va="center", size=8, color=style.INK)
 
 

@@ -26,7 +26,10 @@ __all__ = ["Report", "check"]
 _GROUP_CHOSEN = "The launch gives no local size, so the check chose one."
 
 
-def check(launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Report:
+def check(
+    launch: Launch, args: Sequence[object], by_name: Mapping[str, object], *, strict: bool = False
+) -> Report:
+    """If `strict`, work-items that store the same value in one element have a race too."""
     call = launch._prepare(args, by_name)
     kernel, backend = launch._kernel, launch._backend or active_backend()
     if not call.ndrange.count:
@@ -34,7 +37,7 @@ def check(launch: Launch, args: Sequence[object], by_name: Mapping[str, object])
     notes = [] if call.ndrange.local else [_GROUP_CHOSEN]
     call.ndrange = sizing.with_group(call.ndrange, call.built.driver.max_group_size)
     if driver := drivers.find_simulator():
-        findings, unchecked, failure = _simulate(driver, kernel, call, backend)
+        findings, unchecked, failure = _simulate(driver, kernel, call, backend, strict)
         failure = failure and f"Oclgrind cannot run this kernel: {failure}."
     else:
         findings, unchecked, failure = (
@@ -53,14 +56,15 @@ def check(launch: Launch, args: Sequence[object], by_name: Mapping[str, object])
 
 
 def _simulate(
-    driver: drivers.Driver, kernel: Kernel, call: Call, backend: Backend
+    driver: drivers.Driver, kernel: Kernel, call: Call, backend: Backend, strict: bool
 ) -> tuple[list[Finding], list[str], str]:
     """The findings, what was left out, and why Oclgrind failed if it did."""
     name, ndrange = call.built.signature.name, call.ndrange
     nbytes = sum(_size(argument) for argument in call.arguments if argument.owner is argument)
     sizing.refuse_too_large(name, ndrange, nbytes)
     subject = subject_of(kernel._program._recipe, name, backend)
-    detectors, unchecked = Detectors(races=nbytes <= sizing.MAX_RACE_BYTES), []
+    detectors = Detectors(races=nbytes <= sizing.MAX_RACE_BYTES, equal_writes=strict)
+    unchecked = []
     if not detectors.races:
         unchecked.append(
             f"races, since the arrays take over {format_bytes(sizing.MAX_RACE_BYTES)}. Try "

@@ -43,6 +43,7 @@ _SETTINGS = {
 class Detectors:
     races: bool = True
     unset_values: bool = True
+    equal_writes: bool = False
 
 
 @dataclass
@@ -127,6 +128,7 @@ class _Simulator:
         settings = {
             **_SETTINGS,
             "OCLGRIND_DATA_RACES": int(detectors.races),
+            "OCLGRIND_UNIFORM_WRITES": int(detectors.equal_writes),
             "OCLGRIND_UNINITIALIZED": int(detectors.unset_values),
         }
         environment = driver.environment() | {name: str(value) for name, value in settings.items()}

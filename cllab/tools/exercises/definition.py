@@ -78,18 +78,25 @@ known: dict[str, Exercise] = {}
 
 
 def exercise(
-    *, sizes: Iterable[Any], hints: Iterable[str] = (), check: bool = True, timeout: float = 10
+    name: str,
+    *,
+    sizes: Iterable[Any],
+    hints: Iterable[str] = (),
+    check: bool = True,
+    timeout: float = 10,
 ) -> Callable[[Maker], Maker]:
-    """Makes a function of a size and a random generator into the exercise of the same name.
+    """Makes a function of a size and a random generator into an exercise.
 
-        @cllab.exercise(sizes=[8, 1, 100], hints=["Start from `get_global_id(0)`."])
-        def twice(n, rng):
+        @cllab.exercise("twice", sizes=[8, 1, 100], hints=["Start from `get_global_id(0)`."])
+        def twice_case(n, rng):
             x = rng.random(n, np.float32)
             return cllab.Case({"x": x}, expect={"y": 2 * x}, over=n)
 
     Put a tiny size first, since the first that fails is shown. `check=False` leaves out the
     checker. `timeout` is the seconds that each launch may take.
     """
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise ArgumentError(f'An exercise is named as a kernel is, such as "twice", not {name!r}.')
     listed = tuple(sizes) if isinstance(sizes, Iterable) else ()
     if not listed:
         raise ArgumentError(f"An exercise needs sizes, as in sizes=[8, 1, 100], not {sizes!r}.")
@@ -97,7 +104,7 @@ def exercise(
     told = (hints,) if isinstance(hints, str) else tuple(map(str, hints))
 
     def define(make: Maker) -> Maker:
-        known[make.__name__] = Exercise(make.__name__, make, listed, told, check, timeout)
+        known[name] = Exercise(name, make, listed, told, check, timeout)
         return make
 
     return define

@@ -17,6 +17,7 @@ from cllab.model.errors import ArgumentError, BuildError, KernelFault, KernelTim
 from cllab.model.grade import Attempt
 from cllab.model.ndrange import NDRange
 from cllab.render.view import Picture
+from cllab.tools.check import check
 from cllab.tools.exercises.answers import first_mismatch, fresh_arguments
 from cllab.tools.exercises.budget import has_budget, overspending
 from cllab.tools.exercises.definition import Case, Exercise, find
@@ -104,16 +105,20 @@ class _Trial:
             attempt.error = str(fault)
         else:
             attempt.mismatch = first_mismatch(self._case, arguments)
+            attempt.right = not attempt.mismatch
         params = self._kernel._signature.params
         self._worth_tracing = any(p.written and (p.kind, p.space) == _ARRAY for p in params)
 
     def _check(self, attempt: Attempt) -> None:
         try:
-            report = self._launch.check(**self._arguments())
+            # Strictly, or a kernel in which every work-item does the whole job would pass.
+            report = check(self._launch, (), self._arguments(), strict=True)
         except (LaunchError, KernelFault, KernelTimeout) as error:
             attempt.unchecked.append(f"races, bounds, unset values and barriers. {error}")
             return
         attempt.findings = report.findings
+        if report.findings:
+            attempt.error = ""  # a fault's message would only send the student to the checker
         attempt.unchecked += report.unchecked
 
     def _weigh(self, attempt: Attempt) -> None:

@@ -10,6 +10,7 @@ Product = tuple[int, int, int]  # a is m × k, and b is k × n
 
 
 @exercise(
+    "group_max",
     sizes=[16, 13, 1, 101],
     hints=[
         "It is the lesson's tree, with `fmax` in place of `+`.",
@@ -24,6 +25,7 @@ def group_max(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "dot_product",
     sizes=[12, 16, 1, 203],
     hints=[
         "First each work-item adds up its own share in a variable, with a grid-stride loop.",
@@ -38,6 +40,7 @@ def dot_product(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "exclusive_scan",
     sizes=[8, 24],
     hints=[
         "Run the lesson's scan as it is. Only the last line changes.",
@@ -51,6 +54,7 @@ def exclusive_scan(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "add_offsets",
     sizes=[16, 8, 104],
     hints=[
         "`totals[g]` includes group `g` itself, so a group wants the entry before its own.",
@@ -65,6 +69,7 @@ def add_offsets(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "keep_positive",
     sizes=[8, 16, 104],
     hints=[
         "Only a work-item whose `x[i]` is positive writes anything.",
@@ -86,6 +91,7 @@ def _product(size: Product, rng: Generator, max_reads: int | None = None) -> Cas
 
 
 @exercise(
+    "matmul_any",
     sizes=[(2, 3, 4), (4, 4, 4), (1, 1, 1), (9, 5, 13)],
     hints=[
         "Guard `row` with `m` and `column` with `n`. The loop runs to `k`.",
@@ -97,6 +103,7 @@ def matmul_any(size: Product, rng: Generator) -> Case:
 
 
 @exercise(
+    "matmul_tiled_any",
     sizes=[(4, 4, 8), (2, 3, 4), (1, 1, 1), (9, 5, 13)],
     hints=[
         "Start from the lesson's tiled kernel, with tiles of 4 × 4.",

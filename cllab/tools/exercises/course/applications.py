@@ -8,6 +8,7 @@ from cllab.tools.exercises.definition import Case, exercise
 
 
 @exercise(
+    "double_chunk",
     sizes=[(12, 4, 3), (8, 0, 8), (101, 96, 5), (9, 8, 1)],
     hints=[
         "Work-item 0 handles element `start`.",
@@ -24,6 +25,7 @@ def double_chunk(size: tuple[int, int, int], rng: Generator) -> Case:
 
 
 @exercise(
+    "heat_step",
     sizes=[(4, 6), (1, 1), (13, 9)],
     hints=[
         "Read only `now`, and write only `next`.",
@@ -39,6 +41,7 @@ def heat_step(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "life_step",
     sizes=[(4, 8), (8, 4), (12, 20)],
     hints=[
         "Loop over `dy` and `dx` from -1 to 1, and leave out the cell itself.",
@@ -54,6 +57,7 @@ def life_step(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "square_plus",
     sizes=[8, 4, 100],
     hints=[
         "Each result needs a new name, so x² and x² + x are two instructions.",
@@ -67,6 +71,7 @@ def square_plus(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "block_energy",
     sizes=[12, 8, 1, 101],
     hints=[
         "The whole of `blockIdx.x * blockDim.x + threadIdx.x` is `get_global_id(0)`.",
@@ -81,6 +86,7 @@ def block_energy(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "warp_sum",
     sizes=[8, 24],
     hints=[
         "This code trusts a warp to move in step. OpenCL makes no such promise.",

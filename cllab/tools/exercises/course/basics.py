@@ -9,6 +9,7 @@ from cllab.tools.exercises.definition import Case, exercise
 
 
 @exercise(
+    "add_ten",
     sizes=[8, 1, 101],
     hints=[
         "There is no loop to write. Each work-item handles the one element numbered `i`.",
@@ -21,6 +22,7 @@ def add_ten(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "saxpy",
     sizes=[8, 1, 101],
     hints=[
         "Begin as before, by asking for `get_global_id(0)`.",
@@ -33,6 +35,7 @@ def saxpy(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "backwards",
     sizes=[8, 1, 101],
     hints=[
         "A work-item may read any element, not only its own.",
@@ -46,6 +49,7 @@ def backwards(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "rectify",
     sizes=[6, 8, 1, 101],
     hints=[
         "Compare the number of work-items with `n`. What do the spare ones touch?",
@@ -58,6 +62,7 @@ def rectify(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "times_table",
     sizes=[(3, 5), (4, 4), (1, 1), (13, 7)],
     hints=[
         "Dimension 0 counts columns, and dimension 1 counts rows. Guard both.",
@@ -72,6 +77,7 @@ def times_table(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "square_all",
     sizes=[12, 8, 3, 101],
     hints=[
         "With 8 work-items, number 0 takes elements 0, 8, 16, … and number 1 takes 1, 9, 17, …",
@@ -84,6 +90,7 @@ def square_all(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "greyscale",
     sizes=[(4, 8), (4, 4), (12, 20)],
     hints=[
         "`read_imagef(photo, at)` gives a `float4`, with red, green, blue in `.x`, `.y`, `.z`.",
@@ -97,6 +104,7 @@ def greyscale(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "slope",
     sizes=[(4, 8), (4, 4), (12, 20)],
     hints=[
         "Pass the sampler to each read, and the border needs no `if`.",
@@ -111,6 +119,7 @@ def slope(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "halve",
     sizes=[(4, 4), (4, 8), (12, 20)],
     hints=[
         "Pixel (0, 0) has its centre at (0.5, 0.5). Where do four pixels meet?",

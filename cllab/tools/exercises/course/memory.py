@@ -8,6 +8,7 @@ from cllab.tools.exercises.definition import Case, exercise
 
 
 @exercise(
+    "column_sums",
     sizes=[(4, 32), (1, 1), (9, 45)],
     hints=[
         "Each `+=` on `sums` is a read and a write of global memory.",
@@ -28,6 +29,7 @@ def column_sums(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "negate",
     sizes=[256, 1, 333],
     hints=[
         "In the first turn of the loop, which elements do work-items 0, 1 and 2 touch?",
@@ -40,6 +42,7 @@ def negate(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "rotate_groups",
     sizes=[16, 8, 104],
     hints=[
         "First each work-item copies its own element to `tile[me]`.",
@@ -52,6 +55,7 @@ def rotate_groups(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "window_sum",
     sizes=[8, 16, 104],
     hints=[
         "A group of 8 needs 10 inputs, so declare `local int tile[10]`.",
@@ -66,6 +70,7 @@ def window_sum(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "transpose_any",
     sizes=[(3, 5), (1, 1), (16, 32), (19, 37)],
     hints=[
         "Load `tile[ly][lx]` from row `top + ly` and column `left + lx` of `a`, if that exists.",
@@ -86,6 +91,7 @@ def transpose_any(shape: Shape, rng: Generator) -> Case:
 
 
 @exercise(
+    "row_sums",
     sizes=[32, 96],
     hints=[
         "Element `k` of local memory is in bank `k % 32`. Which banks hold `tile[0][0]`, "
@@ -100,6 +106,7 @@ def row_sums(height: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "count_above",
     sizes=[16, 1, 203],
     hints=[
         "`count[0] += 1` is a read, an addition and a write. What if two work-items read at once?",
@@ -117,6 +124,7 @@ def count_above(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "pass_along",
     sizes=[8, 24],
     hints=[
         "There are two bugs. Read what the checker says, mend that, and run the cell again.",
@@ -131,6 +139,7 @@ def pass_along(n: int, rng: Generator) -> Case:
 
 
 @exercise(
+    "digit_counts",
     sizes=[64, 1, 203],
     hints=[
         "Declare `local int ours[10]`. It starts unset, so work-items 0 to 9 each zero one bin.",

@@ -1,0 +1,23 @@
+from tests.course import NOTEBOOKS
+
+EMPTY = "kernel void add_ten(global const int *x, global int *y) {}"
+
+
+def test_a_failed_exercise_is_shown_and_raises_nothing(shell):
+    output = shell.run(f"%%clkernel --exercise add_ten\n{EMPTY}")
+    assert output.text.startswith("add_ten: not yet. Case 1 of 3: 8 work-items.")
+    assert "Hint 2 of 2" in output.html
+    error = shell.attempt('cllab.grade("add_ten", add_ten).require()').error
+    assert str(error) == output.text
+
+
+def test_a_solution_can_be_graded_from_its_file(shell, simulator):
+    output = shell.run(f"%clkernel '{NOTEBOOKS}/solutions/rectify.cl' --exercise rectify")
+    assert output.text == "rectify: passed. Right in all 4 cases; no bugs found by the checker."
+
+
+def test_an_exercise_takes_no_range(shell):
+    error = shell.attempt(f"%%clkernel --exercise add_ten --over 8\n{EMPTY}").error
+    assert str(error) == (
+        "--exercise brings its own range and arguments. Launch the kernel in another cell."
+    )
