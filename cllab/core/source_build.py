@@ -86,6 +86,9 @@ class SourceRecipe:
         if compiled.notes is None:
             compiled.notes = _merged(readings or self._start_reading(backend))
         reading: Reading = compiled.notes
+        if reading.log and not diagnostics:
+            # NVIDIA's driver gives no warnings for a build that it has cached, or after any -w.
+            diagnostics = parse_log(reading.log, self.units[0].source, session.info)
         text = "\n".join(unit.source.text for unit in self.units)
         signatures, notices = reconcile(compiled.result.kernels, reading, text)
         return Build(compiled, signatures, diagnostics, tuple(notices), reading.dtypes)

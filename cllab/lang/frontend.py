@@ -73,6 +73,15 @@ def read(
         tuple(dict.fromkeys(callee.spelling for callee in undefined)),
         tuple(dict.fromkeys(each.spelling for each in exported)),
         damage.problem,
+        "" if damage.problem else _warnings(unit),
+    )
+
+
+def _warnings(unit: TranslationUnit) -> str:
+    return "\n".join(
+        f"{MAIN_FILE}:{each.location.line}:{each.location.column}: warning: {each.spelling}"
+        for each in unit.diagnostics
+        if getattr(each.location.file, "name", "") == MAIN_FILE
     )
 
 

@@ -17,3 +17,4 @@ class Reading:
     undefined: tuple[str, ...] = ()  # functions that are called, and neither defined nor built in
     defined: tuple[str, ...] = ()  # functions that are not static
     problem: str = ""
+    log: str = ""  # its warnings, as a compiler writes them

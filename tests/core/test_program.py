@@ -230,6 +230,16 @@ def test_a_warning_is_shown_on_its_line_and_chatter_is_not():
         cllab.compile(SCALE, defines={"FACTOR": 77})
 
 
+def test_a_warning_survives_a_driver_that_keeps_quiet(monkeypatch):
+    monkeypatch.setattr("cllab.core.source_build.SourceRecipe._diagnostics", lambda *_: ())
+    source = "kernel void k(global int *x) {\n x[0] == 1;\n}"
+    with pytest.warns(cllab.Notice, match="line 2: warning: equality comparison result unused"):
+        cllab.compile(source)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        cllab.compile(source, options="-w")
+
+
 def test_a_refused_standard_lists_those_taken(device):
     with pytest.raises(cllab.BuildError, match=f"It takes {', '.join(device._info.c_versions)}"):
         cllab.compile(SCALE, options="-cl-std=CL9.9 -DFACTOR=1")
