@@ -1,5 +1,6 @@
 """Widgets in Chromium against a real JupyterLab: an animation, and timelines of many spans."""
 
+import math
 import statistics
 import sys
 import tempfile
@@ -108,7 +109,14 @@ def animation(notebook, seconds: float) -> None:
         return f"{1 / period:.1f} fps"
 
     row("512 × 512 animation", 1 / ours, "30 frames a second", 1 / 30, 1, rate)
-    row("512 × 512 animation", 1 / ours, "ipywidgets.Image", 1 / max(theirs, 0.1), None, rate)
+    row(
+        "512 × 512 animation",
+        1 / ours,
+        "ipywidgets.Image",
+        1 / theirs if theirs else math.inf,
+        None,
+        rate,
+    )
     for name in before:
         row(
             f"memory after {seconds:g} s: {name}",
