@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cllab.model.device import DeviceInfo
 from cllab.model.errors import SpirvError
 from cllab.spirv.grammar import table
-from cllab.spirv.index import Index
+from cllab.spirv.index import Function, Index
 
 _EVERY_DEVICE = (
     *("Addresses", "Float16Buffer", "Int8", "Int16", "Int64", "Kernel", "Linkage", "Vector16"),
@@ -74,7 +74,38 @@ def why_not_loadable(index: Index, device: DeviceInfo) -> str:
     if version not in device.spirv_versions:
         taken = ", ".join(sorted(device.spirv_versions))
         return f"{device.name} takes SPIR-V {taken}, and the module is {version}"
+    if device.platform == "Portable Computing Language":
+        for entry in index.entry_points:
+            if _may_change_struct_argument(index, entry.function):
+                return f"{entry.name} may change a struct argument, which PoCL's work-items share"
     return ""
+
+
+def _may_change_struct_argument(index: Index, kernel: Function) -> bool:
+    """Follows each struct's address into callees too, since PoCL may not copy it for them."""
+    structs = (
+        p.id for p in kernel.params if ("ByVal",) in index.decorations(p.id, "FuncParamAttr")
+    )
+    pending = [(kernel, struct) for struct in structs]
+    followed = set()
+    while pending:
+        function, param = pending.pop()
+        if param in followed:
+            continue
+        followed.add(param)
+        pointers = {param}
+        for item in function.body():
+            uses = [at for at, id_ in enumerate(item.references()) if id_ in pointers]
+            if not uses or item.op == "OpLoad" or ("CopyMemory" in item.op and uses == [1]):
+                continue
+            if item.op.endswith("AccessChain") or item.op in ("OpBitcast", "OpCopyObject"):
+                pointers.add(item.id)
+            elif item.op == "OpFunctionCall":
+                callee = index.functions[item.operands[0]]
+                pending += [(callee, callee.params[at - 1].id) for at in uses]
+            else:
+                return True
+    return False
 
 
 def check_device(index: Index, device: DeviceInfo, *, translated: bool = False) -> None:

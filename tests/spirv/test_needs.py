@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from cllab.model.device import DeviceInfo
+from cllab.spirv import assemble
 from cllab.spirv.needs import check_device, why_not_loadable
 from tests.spirv.modules import with_params
 from tests.spirv.refusals import refusal
@@ -52,3 +53,44 @@ def test_versions():
     assert why_not_loadable(with_params()._index, PLAIN) == ""
     assert why_not_loadable(newer, PLAIN) == "Plain takes SPIR-V 1.0, 1.1, and the module is 1.3"
     assert why_not_loadable(newer, replace(PLAIN, spirv_versions=())) == "Plain takes no SPIR-V"
+
+
+BOX = """
+OpCapability Addresses
+OpCapability Kernel
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %k "k"
+OpDecorate %box FuncParamAttr ByVal
+%void = OpTypeVoid
+%int = OpTypeInt 32 0
+%zero = OpConstant %int 0
+%Box = OpTypeStruct %int
+%to_box = OpTypePointer Function %Box
+%to_int = OpTypePointer Function %int
+%signature = OpTypeFunction %void %to_box
+%k = OpFunction %void None %signature
+%box = OpFunctionParameter %to_box
+%start = OpLabel
+%own = OpVariable %to_int Function
+%field = OpInBoundsAccessChain %to_int %box %zero
+{}
+OpReturn
+OpFunctionEnd
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "changes"),
+    [
+        ("%value = OpLoad %int %field", False),
+        ("OpCopyMemory %own %field", False),
+        ("OpCopyMemory %field %own", True),
+        ("OpStore %field %zero", True),
+    ],
+)
+def test_pocl_loads_no_kernel_that_changes_a_struct_argument(use, changes):
+    index = assemble(BOX.format(use))._index
+    device = replace(PLAIN, spirv_versions=("{}.{}".format(*index.version),))
+    assert why_not_loadable(index, device) == ""
+    said = why_not_loadable(index, replace(device, platform="Portable Computing Language"))
+    assert said == "k may change a struct argument, which PoCL's work-items share" * changes

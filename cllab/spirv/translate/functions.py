@@ -137,8 +137,12 @@ def _parameter(body: Body, parameter: Instruction) -> str:
         body.handles[id_], body.values[id_] = name, Value(f"{id_}u", type_)
         return f"{image_name(type_) if type_.kind == 'Image' else 'sampler_t'} {name}"
     if has_attribute(body.index, id_, "ByVal"):
-        body.values[id_] = Value(f"&{name}", type_, place=name)
-        return f"{body.types.stored(type_.element)} {name}"
+        stored, own = body.types.stored(type_.element), name
+        if body.is_kernel:  # PoCL's work-items would share the argument itself
+            own = body.names.claim(f"{name}_copy")
+            body.prologue.append((f"    {stored} {own} = {name};", parameter))
+        body.values[id_] = Value(f"&{own}", type_, place=own)
+        return f"{stored} {name}"
     if type_.kind == "Pointer":
         return _pointer_parameter(body, parameter, name)
     if body.is_kernel and type_.scalar.kind in ("Bool", "Event"):

@@ -55,3 +55,20 @@ def test_the_tiled_product_is_numpys(device, level):
     translated, _ = programs(device, "cooperation", level)
     translated.tiled_product_2d.over(16, 16, local=(4, 4))(a, b, c)
     np.testing.assert_array_equal(c, a @ b)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_each_work_item_changes_its_own_struct_argument(device, level):
+    """No driver can be the reference: PoCL gets this wrong from the source."""
+    source = """
+    typedef struct { short ends[3]; } Edge;
+    kernel void change(global int *out, Edge edge) {
+        int i = get_global_id(0);
+        edge.ends[i % 3] = i;
+        out[i] = edge.ends[1];
+    }"""
+    change = cllab.compile(spirv.from_source(source, options=level)).change
+    edge, out = np.zeros((), change.params[1].dtype), np.zeros(6, np.int32)
+    edge["ends"] = 9
+    change.over(6, local=6)(out, edge[()])
+    assert out.tolist() == [9, 1, 9, 9, 4, 9]

@@ -22,8 +22,7 @@ kernel void struct_copies(global const Node *from, global Node *to) {
 }
 
 kernel void struct_argument(global float *out, Node node) {
-    node.edge.ends[I % 3] = I;
-    out[I] = node.position.y + node.edge.weight + node.edge.ends[1] + node.id % 100;
+    out[I] = node.position.y + node.edge.weight + node.edge.ends[I % 3] + node.id % 100;
 }
 
 kernel void packed_headers(global Header *headers) {
