@@ -84,13 +84,21 @@ class SourceRecipe:
         if compiled.result.failure:
             raise self._failure(compiled, diagnostics, readings, session.info)
         if compiled.notes is None:
-            compiled.notes = _merged(readings or self._start_reading(backend))
+            readings = readings or self._start_reading(backend)
+            _check_declarations(readings)
+            compiled.notes = _merged(readings)
         reading: Reading = compiled.notes
         if reading.log and not diagnostics:
             # NVIDIA's driver gives no warnings for a build that it has cached, or after any -w.
             diagnostics = parse_log(reading.log, self.units[0].source, session.info)
         text = "\n".join(unit.source.text for unit in self.units)
         signatures, notices = reconcile(compiled.result.kernels, reading, text)
+        if session.info.platform == "Portable Computing Language":
+            notices += [
+                f"{kernel} changes its parameter {name}, but PoCL shares such a struct between "
+                f"a group's work-items, so results may be wrong. Copy {name} to a variable first."
+                for kernel, name in reading.changed_structs
+            ]
         return Build(compiled, signatures, diagnostics, tuple(notices), reading.dtypes)
 
     def _start_reading(self, backend: Backend) -> list[Future[Reading]]:
@@ -135,6 +143,7 @@ class SourceRecipe:
                 "defined nowhere. Add the definition, or link the library that has it.",
                 log=log,
             )
+        _check_declarations(readings)
         if twice := _defined_twice(readings):
             return BuildError(
                 f"{', '.join(twice)} is defined in more than one of the linked parts. Keep one "
@@ -200,6 +209,19 @@ def _merged(futures: Sequence[Future[Reading]]) -> Reading:
             problem=merged.problem or library.problem,
         )
     return merged
+
+
+def _check_declarations(futures: Sequence[Future[Reading]]) -> None:
+    """Some linkers join a call to a function of other types, which then computes garbage."""
+    readings = list(map(_finished, futures))
+    exports = [export for reading in readings for export in reading.exports]
+    definitions = dict(exports)
+    for name, declared in (each for reading in readings for each in reading.imports):
+        if name in definitions and (name, declared) not in exports:
+            raise BuildError(
+                f"{name} is declared as {declared}, but its library defines {definitions[name]}. "
+                "Make them agree, best through one header that both include."
+            )
 
 
 def _defined_twice(futures: Sequence[Future[Reading]]) -> list[str]:

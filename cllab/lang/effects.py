@@ -18,6 +18,7 @@ from cllab.lang.syntax import Kind, Node, TypeKind, identity
 
 _HANDLE_KINDS = frozenset((TypeKind.POINTER, *syntax.ARRAY_KINDS, *syntax.IMAGE_KINDS))
 _READING_BUILTINS = re.compile(r"printf|atomic_load\w*|get_fence|(read_image|get_image_)\w+")
+_BLIND_BUILTINS = re.compile(r"(vstore|write_image|get_image_)\w*")  # they read no element
 _TESTS = frozenset(("==", "!=", "<", ">", "<=", ">=", "&&", "||", "!"))
 _PLAIN_STATEMENTS = (Kind.COMPOUND, Kind.IF, Kind.WHILE, Kind.DO, Kind.FOR)
 
@@ -51,6 +52,7 @@ class _Uses:
     """Of one variable, or of what one function returns."""
 
     writes: bool = False
+    reads: bool = False
     copies: set[int] = field(default_factory=set)  # the variables that its value goes into
     builtins: set[str] = field(default_factory=set)  # those it is passed to
 
@@ -102,6 +104,19 @@ class Effects:
     def written(self, param: Cursor) -> bool:
         return any(uses.writes for uses in self._spread(param))
 
+    def is_read(self, param: Cursor) -> bool:
+        return any(uses.reads for uses in self._spread(param))
+
+    def changes(self, variable: Cursor, function: Function) -> bool:
+        """Whether a variable's own value may be changed, directly or through a pointer into it."""
+        key = identity(variable)
+        for reference in function.references.get(key, ()):
+            place = whole_place(reference)
+            self._uses[key].writes |= is_assigned(place)
+            if is_addressed(place):
+                self._follow(place.parent, self._uses[key], function)
+        return self.written(variable)
+
     def builtins(self, param: Cursor) -> set[str]:
         return {name for uses in self._spread(param) for name in uses.builtins}
 
@@ -135,7 +150,10 @@ class Effects:
         if kind in (Kind.SUBSCRIPT, Kind.MEMBER) or (kind == Kind.UNARY and operator == "*"):
             place = whole_place(parent)
             uses.writes |= is_assigned(place)
-            return place.parent if is_addressed(place) else None
+            if is_addressed(place):
+                return place.parent
+            uses.reads |= not (is_assigned(place) and place.parent.operator == "=")
+            return None
         if kind == Kind.SIZEOF or operator in _TESTS or (kind == Kind.CONDITIONAL and first):
             return None
         if operator == "," and first:
@@ -162,7 +180,7 @@ class Effects:
                 return parent
             if operator == "-" or result in (TypeKind.BOOL, TypeKind.VOID):
                 return None
-        uses.writes = True
+        uses.writes = uses.reads = True
         return None
 
     def _pass(self, argument: Node, uses: _Uses) -> Node | None:
@@ -175,6 +193,7 @@ class Effects:
             return None if defined.whole else self._result(call)
         else:
             uses.builtins.add(callee.spelling)
+            uses.reads |= not _BLIND_BUILTINS.fullmatch(callee.spelling)
             reads = _READING_BUILTINS.fullmatch(callee.spelling)
             uses.writes |= not (reads or points_to_const(argument.cursor.type))
         return self._result(call)

@@ -6,19 +6,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-from clang.cindex import Cursor, Diagnostic, LinkageKind, TranslationUnit, TranslationUnitLoadError
+from clang.cindex import (
+    Cursor,
+    Diagnostic,
+    LinkageKind,
+    TranslationUnit,
+    TranslationUnitLoadError,
+    Type,
+)
 
 from cllab.lang import syntax
 from cllab.lang.effects import Effects, Function
-from cllab.lang.indexing import find_dimensions, find_indexing
+from cllab.lang.indexing import find_dimensions, find_indexing, is_branchless
 from cllab.lang.layouts import Layouts, named_types
 from cllab.lang.parsing import MAIN_FILE, parse
 from cllab.lang.reading import Reading
-from cllab.lang.syntax import Kind, cursor_kind, identity
+from cllab.lang.syntax import Kind, TypeKind, cursor_kind, identity
 from cllab.model.signature import PixelKind, Signature
 
 _KERNEL = re.compile(r"\b(__)?kernel\b")
 _REQUIRED_LOCAL = re.compile(r"reqd_work_group_size\((\d+), (\d+), (\d+)\)")
+_QUALIFIERS = re.compile(r"\b(const|volatile|__private|unsigned|signed) ")
 _PIXEL_BUILTIN = re.compile(r"(?:read|write)_image(f|i|ui|h)")
 
 
@@ -60,12 +68,17 @@ def read(
     effects = Effects(functions, prototypes, plain_imports)
 
     signatures = {}
+    changed_structs = []
     for kernel in functions[: len(kernels)]:
         if damage.spares_head(kernel):
             head = heads[identity(kernel.cursor.canonical)]
             signature = _signature(kernel, head, layouts, effects, source)
             signatures[signature.name] = signature
-    undefined = filter(effects.is_imported, effects.externals(functions))
+            for param, cursor in zip(signature.params, kernel.params, strict=True):
+                is_struct = param.kind == "value" and param.dtype is not None and param.dtype.names
+                if is_struct and effects.changes(cursor, kernel):
+                    changed_structs.append((signature.name, param.name))
+    undefined = list(filter(effects.is_imported, effects.externals(functions)))
     exported = [each for each in definitions if each.linkage == LinkageKind.EXTERNAL]
     return Reading(
         signatures,
@@ -73,8 +86,32 @@ def read(
         tuple(dict.fromkeys(callee.spelling for callee in undefined)),
         tuple(dict.fromkeys(each.spelling for each in exported)),
         damage.problem,
+        tuple(changed_structs),
         "" if damage.problem else _warnings(unit),
+        () if damage.problem else tuple(map(_linkage, undefined)),
+        () if damage.problem else tuple(map(_linkage, exported)),
     )
+
+
+def _linkage(function: Cursor) -> tuple[str, str]:
+    """Its name, and as much of its type as a call depends on."""
+    types = [function.result_type, *(param.type for param in function.get_arguments())]
+    result, *params = map(_passed_as, types)
+    return function.spelling, f"{result} {function.spelling}({', '.join(params)})"
+
+
+def _passed_as(type_: Type) -> str:
+    type_ = type_.get_canonical()
+    kind = syntax.type_kind(type_)
+    if kind == TypeKind.POINTER or kind in syntax.ARRAY_KINDS:
+        return "pointer"
+    if kind == TypeKind.RECORD:
+        return f"struct of {type_.get_size()} bytes"
+    if kind == TypeKind.ENUM:
+        return "int"
+    if kind in syntax.VECTOR_KINDS:
+        return f"{_passed_as(type_.element_type)}{type_.element_count}"
+    return _QUALIFIERS.sub("", type_.spelling)
 
 
 def _warnings(unit: TranslationUnit) -> str:
@@ -129,6 +166,8 @@ def _signature(
         find_indexing(kernel, params, effects, source),
         prints,
         find_dimensions(kernel, effects),
+        frozenset(cursor.spelling for cursor in kernel.params if effects.is_read(cursor)),
+        is_branchless(kernel),
     )
 
 

@@ -17,6 +17,7 @@ _GROUP_BUILTINS = re.compile(
     r"|.*(work_group|sub_group|barrier).*"
 )
 _IMAGE_DIMENSIONS = {"image1d_t": 1, "image1d_buffer_t": 1, "image2d_t": 2, "image3d_t": 3}
+_BRANCHES = frozenset((Kind.CONDITIONAL, Kind.GENERIC, Kind.SIZEOF, *range(Kind.IF, Kind.ASSEMBLY)))
 _MAX_DEPTH = 60
 _MAX_TERMS = 8
 
@@ -73,6 +74,16 @@ def find_dimensions(kernel: Function, effects: Effects) -> int | None:
                 except _Uncertain:
                     return None
     return axes or None
+
+
+def is_branchless(kernel: Function) -> bool:
+    """Whether every expression in its own body is sure to be evaluated."""
+    return not any(
+        node.kind in _BRANCHES
+        or node.operator in ("&&", "||")
+        or (node.kind == Kind.IMPLICIT and len(node.children) > 1)  # such as a ?: b
+        for node in kernel.nodes
+    )
 
 
 def _axes_used(functions: Sequence[Function], effects: Effects) -> int:

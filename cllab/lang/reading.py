@@ -17,4 +17,8 @@ class Reading:
     undefined: tuple[str, ...] = ()  # functions that are called, and neither defined nor built in
     defined: tuple[str, ...] = ()  # functions that are not static
     problem: str = ""
+    changed_structs: tuple[tuple[str, str], ...] = ()  # kernel and parameter, passed by value
     log: str = ""  # its warnings, as a compiler writes them
+    # Names and types, such as "int f(float)", of the undefined and of the defined functions.
+    imports: tuple[tuple[str, str], ...] = ()
+    exports: tuple[tuple[str, str], ...] = ()

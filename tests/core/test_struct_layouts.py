@@ -91,3 +91,20 @@ def test_nested_structs_with_arrays_round_trip(device):
     program.step(particles, {"kind": 10, "at": (1, 2, 3)})
     assert particles["marks"].tolist() == [[0, 0, 11], [0, 0, 12], [0, 0, 13]]
     assert particles["body"]["at"].tolist() == [[1, 2, 3]] * 3
+
+
+@pytest.mark.parametrize("change", ["s.n[0] += get_global_id(0)", "bump(&s)"])
+def test_a_changed_struct_parameter_is_private_or_noticed(device, change):
+    source = f"""
+        typedef struct {{ int n[4]; }} S;
+        void bump(S *s) {{ s->n[0] += get_global_id(0); }}
+        int first(const S *s) {{ return s->n[0]; }}
+        kernel void reads(global int *out, S s) {{ out[0] = s.n[1] + first(&s); }}
+        kernel void k(global int *out, S s) {{ {change}; out[get_global_id(0)] = s.n[0]; }}"""
+    if "Portable" in device.platform:
+        with pytest.warns(cllab.Notice, match=r"^k changes its parameter s, [^\n]*$"):
+            cllab.compile(source)
+    else:
+        out = np.zeros(8, np.int32)
+        cllab.compile(source).k.over(8, local=8)(out, {"n": [1, 0, 0, 0]})
+        assert out.tolist() == list(range(1, 9))
