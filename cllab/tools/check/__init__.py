@@ -20,6 +20,7 @@ from cllab.tools.check.naming import Names
 from cllab.tools.check.report import Report
 from cllab.tools.check.simulator import Detectors, Simulation, simulator
 from cllab.tools.check.subject import Subject, subject_of
+from cllab.tools.groups import with_square_group
 
 __all__ = ["Report", "check"]
 
@@ -35,7 +36,7 @@ def check(
     if not call.ndrange.count:
         return Report(f"{kernel.name}, over {call.ndrange}", [])
     notes = [] if call.ndrange.local else [_GROUP_CHOSEN]
-    call.ndrange = sizing.with_group(call.ndrange, call.built.driver.max_group_size)
+    call.ndrange = with_square_group(call.ndrange, call.built.driver.max_group_size)
     if driver := drivers.find_simulator():
         findings, unchecked, failure = _simulate(driver, kernel, call, backend, strict)
         failure = failure and f"Oclgrind cannot run this kernel: {failure}."

@@ -1,37 +1,15 @@
-"""The work-group to simulate with, and how much is too much to simulate."""
+"""How much is too much to simulate."""
 
 import math
-from dataclasses import replace
 
 from cllab.model.errors import LaunchError
-from cllab.model.ndrange import NDRange, Sizes
+from cllab.model.ndrange import NDRange
 from cllab.model.units import format_bytes
 
 MAX_WORK_ITEMS = 1 << 24
 MAX_BYTES = 256 << 20
 MAX_RACE_BYTES = 16 << 20  # the race detector keeps 48 bytes for each byte of an array
 QUICK_WORK_ITEMS = 1 << 16
-
-_USUAL_GROUP = 256
-
-
-def with_group(ndrange: NDRange, most: int) -> NDRange:
-    """Left alone, Oclgrind makes groups of one, in which no barrier matters.
-
-    This takes a large and square group that divides the range, as a GPU's driver would.
-    """
-    if ndrange.local:
-        return ndrange
-    most = min(most, _USUAL_GROUP)
-    groups: list[Sizes] = [()]
-    for size in ndrange.sizes:
-        groups = [
-            (*group, side)
-            for group in groups
-            for side in range(1, most // math.prod(group) + 1)
-            if size % side == 0
-        ]
-    return replace(ndrange, local=max(groups, key=lambda g: (math.prod(g), -max(g), g)))
 
 
 def smaller_launch(kernel: str, ndrange: NDRange, work_items: float) -> str:

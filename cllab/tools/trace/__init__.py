@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from cllab.core.launch import Launch
-from cllab.tools.trace.recording import Recorder
 from cllab.tools.trace.result import Trace
+from cllab.tools.trace.tracer import Tracer
 
 __all__ = ["Trace", "trace"]
 
 
 def trace(launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Trace:
-    recorder = Recorder(launch, launch._prepare(args, by_name))
-    return Trace(*recorder.record(), recorder)
+    tracer = Tracer(launch, launch._prepare(args, by_name))
+    return Trace(*tracer.record(), tracer)

@@ -27,7 +27,7 @@ from cllab.model.ndrange import Sizes, format_sizes
 from cllab.render import access_text
 from cllab.render.view import Picture
 from cllab.tools.trace import warps
-from cllab.tools.trace.recording import Recorder, Results
+from cllab.tools.trace.tracer import Results, Tracer
 
 Id = int | Sequence[int]
 
@@ -43,11 +43,11 @@ class Trace:
     """
 
     def __init__(
-        self, record: Record, results: Results, recorder: Recorder, model: WarpModel | None = None
+        self, record: Record, results: Results, tracer: Tracer, model: WarpModel | None = None
     ) -> None:
         self.results = results
         self._record = record
-        self._recorder = recorder
+        self._tracer = tracer
         self._model = model or WarpModel()
 
     def reads(self, name: str) -> NDArray[np.int64]:
@@ -102,10 +102,10 @@ class Trace:
         grid = group_grid(record.ndrange)
         chosen = np.unique([_number("work-group", group, grid) for group in groups])
         if record.full or not np.isin(chosen, record.groups).all():
-            return Trace(*self._recorder.record(chosen), self._recorder, self._model)
+            return Trace(*self._tracer.record(chosen), self._tracer, self._model)
         accesses = record.accesses[np.isin(record.accesses.group, chosen)]
         narrowed = replace(record, groups=chosen, accesses=accesses)
-        return Trace(narrowed, self.results, self._recorder, self._model)
+        return Trace(narrowed, self.results, self._tracer, self._model)
 
     def assuming(
         self, *, lanes: int = 32, sector: int = 32, banks: int = 32, bank_width: int = 4
@@ -117,7 +117,7 @@ class Trace:
                 raise ArgumentError(
                     f"{name} is a whole number from 1 to {_MAX_MODEL_NUMBER}, not {number!r}."
                 )
-        return Trace(self._record, self.results, self._recorder, WarpModel(**numbers))
+        return Trace(self._record, self.results, self._tracer, WarpModel(**numbers))
 
     def show(self, by: str = "accesses", *, item: Id | None = None) -> Picture:
         """Colours the arrays by "accesses", "reads", "writes", "group" or "unwritten".

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab.tools.trace import recording
+from cllab.tools.trace import tracer
 
 SOURCE = """\
 kernel void sum(global const int *x, global int *total, local int *part) {
@@ -130,7 +130,7 @@ def test_vectors_are_elements_and_device_arrays_are_copied(device, program):
 
 
 def test_a_record_too_small_keeps_whole_groups(device, program, monkeypatch):
-    monkeypatch.setattr(recording, "MAX_ACCESSES", 40)
+    monkeypatch.setattr(tracer, "MAX_ACCESSES", 40)
     trace = filled(program)
     assert (trace.coverage, trace.complete) == (0.5, False)
     assert trace.notes == (
@@ -144,7 +144,7 @@ def test_a_record_too_small_keeps_whole_groups(device, program, monkeypatch):
 
 
 def test_a_full_record_says_so(device, program, monkeypatch):
-    monkeypatch.setattr(recording, "MAX_ACCESSES", 40)
+    monkeypatch.setattr(tracer, "MAX_ACCESSES", 40)
     trace = filled(program, turns=3)
     assert trace.notes[1] == (
         "The record is full: it holds only the first 40 accesses. Trace less work."

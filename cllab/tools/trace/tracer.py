@@ -3,7 +3,7 @@
 import contextlib
 import io
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,16 +21,15 @@ from cllab.core.selection import active_backend
 from cllab.lang.instrument import recorder
 from cllab.model.accesses import Column, Record, TracedArray, group_grid
 from cllab.model.errors import LaunchError
-from cllab.model.ndrange import NDRange
 from cllab.runtime.protocol import LocalBytes
 from cllab.tools.copies import copied_arguments
+from cllab.tools.groups import with_wide_group
 from cllab.tools.trace.building import Twin, build_twin
 from cllab.tools.trace.decoding import Raw, decode
 
 MAX_ACCESSES = 1 << 22
 MAX_ITEMS = 1 << 21  # that are traced at once
 _SAMPLED_ITEMS = 1 << 16  # of a launch that has more
-_USUAL_GROUP = 256
 
 Results = dict[str, Any]
 
@@ -42,7 +41,7 @@ class _Outcome:
     printed: str
 
 
-class Recorder:
+class Tracer:
     """Keeps its own copy of the arguments, so that other work-groups can be traced later."""
 
     def __init__(self, launch: Launch, call: Call) -> None:
@@ -51,7 +50,8 @@ class Recorder:
         self._recipe = launch._kernel._program._recipe
         self._signature = call.built.signature
         self._inputs = copied_arguments(call)
-        self._ndrange = _with_groups(call.ndrange, call.built)
+        most, max_shape = call.built.driver.max_group_size, call.built.session.info.max_group_shape
+        self._ndrange = with_wide_group(call.ndrange, most, max_shape)
 
     def record(self, groups: Column | None = None) -> tuple[Record, Results]:
         """Without `groups`: all, or as many of the first as the record holds."""
@@ -124,19 +124,6 @@ class Recorder:
         # What the kernel leaves unwritten must come back as it was, not as stale memory.
         inputs = [each.value if isinstance(each, Out) else each for each in self._inputs]
         return bound(copied_arguments(Call(built, bound(inputs), self._ndrange)))
-
-
-def _with_groups(ndrange: NDRange, built: BuiltKernel) -> NDRange:
-    """Where the driver would choose the work-group, one that is the same on every device."""
-    if ndrange.local:
-        return ndrange
-    info = built.session.info
-    room = min(_USUAL_GROUP, built.driver.max_group_size)
-    local = []
-    for size, widest in zip(ndrange.sizes, info.max_group_shape, strict=False):
-        local.append(next(side for side in range(min(room, widest), 0, -1) if size % side == 0))
-        room //= local[-1]
-    return replace(ndrange, local=tuple(local))
 
 
 def _described(argument: Argument) -> TracedArray:
