@@ -17,7 +17,6 @@ class Kind(IntEnum):
     STRUCT = 2
     UNION = 3
     ENUM = 5
-    FIELD = 6
     FUNCTION = 8
     VARIABLE = 9
     PARAMETER = 10

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cllab.model.ndrange import NDRange, Sizes
+from cllab.model.ndrange import NDRange, Sizes, format_id
 from cllab.model.signature import Space
+from cllab.model.units import plural
 
 # An update, such as += or ++, and an atomic are each one read and one write.
 Operation = Literal["read", "write", "update", "atomic"]
@@ -92,7 +93,7 @@ class OutOfBounds:
         what = "through a pointer to no array"
         if self.array:
             name, size = self.array.name, self.array.size
-            what = f"{name}[{self.index}], but {name} has {size} element{'s' * (size != 1)}"
+            what = f"{name}[{self.index}], but {name} has {size} {plural(size, 'element')}"
         times = "" if self.count == 1 else f" ({self.count:,} such accesses)"
         return f"{self.line}: work-item {format_id(self.item)} {verb} {what}{times}."
 
@@ -184,10 +185,6 @@ def global_id(ndrange: NDRange, group: int, local: int) -> Sizes:
         starts, unravel(group, group_grid(ndrange)), shape, unravel(local, shape), strict=True
     )
     return tuple(start + corner * side + within for start, corner, side, within in parts)
-
-
-def format_id(id_: Sizes) -> str:
-    return str(id_[0]) if len(id_) == 1 else str(id_)
 
 
 def elements(

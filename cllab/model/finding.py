@@ -38,7 +38,3 @@ class Finding:
     @property
     def lines(self) -> tuple[int, ...]:
         return tuple(sorted({place.line for place in self.places}))
-
-
-def format_work_item(item: WorkItem) -> str:
-    return str(item[0] if len(item) == 1 else item)

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from cllab.model.units import plural
+
 Sizes = tuple[int, ...]
 
 
@@ -19,7 +21,7 @@ class NDRange:
         return math.prod(self.sizes)
 
     def __str__(self) -> str:
-        text = f"{format_sizes(self.sizes)} work-item{'' if self.count == 1 else 's'}"
+        text = f"{format_sizes(self.sizes)} {plural(self.count, 'work-item')}"
         if self.local:
             text += f" in groups of {format_sizes(self.local)}"
         if self.offset:
@@ -29,3 +31,8 @@ class NDRange:
 
 def format_sizes(sizes: Sizes) -> str:
     return " × ".join(map(str, sizes))
+
+
+def format_id(id_: Sizes) -> str:
+    """Of a work-item or a work-group."""
+    return str(id_[0] if len(id_) == 1 else id_)

@@ -1,4 +1,4 @@
-"""Times and sizes as people read them."""
+"""Times, sizes and counts as people read them."""
 
 
 def format_seconds(seconds: float) -> str:
@@ -13,6 +13,15 @@ def format_bytes(count: int) -> str:
         if count >= 1 << shift:
             return f"{_three_digits(count / (1 << shift))} {unit}"
     return f"{count} B"
+
+
+def plural(count: int, noun: str) -> str:
+    """The noun as it stands after that count."""
+    return noun if count == 1 else f"{noun}{'es' if noun.endswith('ch') else 's'}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {plural(count, noun)}"
 
 
 def _three_digits(value: float) -> str:

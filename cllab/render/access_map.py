@@ -13,8 +13,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import NDArray
 
-from cllab.model.accesses import Cost, Record, WarpModel, format_id, global_id
-from cllab.model.ndrange import format_sizes
+from cllab.model.accesses import Cost, Record, WarpModel, global_id
+from cllab.model.ndrange import format_id, format_sizes
 from cllab.render import access_text, style
 from cllab.render.access_panels import BLANK, SHARED, Item, Panel, channels, panels, row_length
 from cllab.render.view import Picture, one_line

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cllab.model.accesses import Accesses, Column, Record, TracedArray, elements
-from cllab.render.access_text import counted
+from cllab.model.units import counted
 
 Colouring = Literal["reads", "writes", "group", "unwritten"]
 Item = tuple[int, int]  # a group, and a number within it

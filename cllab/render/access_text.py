@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cllab.model.accesses import Cost, Record, WarpModel, format_id, group_grid, unravel
-from cllab.model.units import format_bytes
+from cllab.model.accesses import Cost, Record, WarpModel, group_grid, unravel
+from cllab.model.ndrange import format_id
+from cllab.model.units import counted, format_bytes, plural
 from cllab.render.tables import table
 
 _LISTED_GROUPS = 4
@@ -61,10 +62,6 @@ def summary(record: Record, costs: Sequence[Cost], model: WarpModel) -> str:
     return "\n".join(lines)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
-
-
 def decimal(number: float) -> str:
     return f"{number:.1f}".removesuffix(".0")
 
@@ -73,5 +70,5 @@ def _groups(record: Record) -> str:
     count = len(record.groups)
     if count <= _LISTED_GROUPS:
         ids = (format_id(unravel(group, group_grid(record.ndrange))) for group in record.groups)
-        return f"work-group{'s' * (count > 1)} {', '.join(ids)}"
+        return f"{plural(count, 'work-group')} {', '.join(ids)}"
     return f"{'the first ' * int(record.groups[-1] == count - 1)}{count:,} work-groups"

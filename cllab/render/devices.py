@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from cllab.model.device import DeviceInfo, ImageFormat, ImageLimits
+from cllab.model.ndrange import format_sizes
 from cllab.model.units import format_bytes
 from cllab.render.tables import table
 from cllab.render.view import Markup, one_line, paragraph, stacked
@@ -55,7 +56,7 @@ def device_details(info: DeviceInfo) -> Markup:
         "SPIR-V": _listed(info.spirv_versions),
         "doubles": _yes_or_no(info.doubles),
         "compute units": f"{info.compute_units} at {info.clock_mhz} MHz",
-        "work-group limit": f"{info.max_group_size} items, within {_box(info.max_group_shape)}",
+        "work-group limit": f"{info.max_group_size} items, within {format_sizes(info.max_group_shape)}",
         "global memory": format_bytes(info.global_memory),
         "largest array": format_bytes(info.max_allocation),
         "local memory": format_bytes(info.local_memory),
@@ -73,8 +74,8 @@ def device_details(info: DeviceInfo) -> Markup:
 
 def _image_limits(images: ImageLimits) -> dict[str, str]:
     return {
-        "largest 2D image": _box(images.max_2d),
-        "largest 3D image": _box(images.max_3d),
+        "largest 2D image": format_sizes(images.max_2d),
+        "largest 3D image": format_sizes(images.max_3d),
         "image array layers": str(images.max_layers),
         "image arguments": _listed(f"{n} {access}" for access, n in images.max_args.items()),
         "samplers": str(images.max_samplers),
@@ -119,10 +120,6 @@ def _by_value(lists: dict[str, list[str]]) -> dict[tuple[str, ...], list[str]]:
 
 def _listed(items: Iterable[str]) -> str:
     return ", ".join(items) or "none"
-
-
-def _box(sides: Iterable[int]) -> str:
-    return " × ".join(map(str, sides))
 
 
 def _yes_or_no(flag: bool) -> str:

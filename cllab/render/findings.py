@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from html import escape
 
-from cllab.model.finding import Finding, format_work_item
+from cllab.model.finding import Finding
+from cllab.model.ndrange import format_id
+from cllab.model.units import counted, plural
 from cllab.render.diagnostics import PRE, ruled
 from cllab.render.view import NO_MATH, Markup, one_line
 
@@ -16,7 +18,7 @@ def check_report(
 ) -> Markup:
     """`launch` says what was checked: "add, over 8 work-items"."""
     if findings:
-        verdict = f"{len(findings)} finding{'' if len(findings) == 1 else 's'}"
+        verdict = counted(len(findings), "finding")
     else:
         verdict = "Check incomplete" if unchecked else "No bugs found"
     details = [*map(finding_markup, findings), *map(gap_markup, unchecked)]
@@ -70,8 +72,8 @@ def _excerpt(finding: Finding) -> str:
 
 def _tally(finding: Finding) -> str:
     times = "once" if finding.count == 1 else f"{finding.count:,} times"
-    items = [format_work_item(item) for item in finding.work_items]
+    items = [format_id(item) for item in finding.work_items]
     if not items:
         return f"Seen {times}."
-    whose = f"work-item{'' if len(items) == 1 else 's'} {' and '.join(items)}"
+    whose = f"{plural(len(items), 'work-item')} {' and '.join(items)}"
     return f"Seen {times}, {'as ' if finding.count > 1 else ''}in {whose}."

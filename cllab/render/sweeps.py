@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cllab.model.sweep import Result, format_config, format_setting
-from cllab.model.units import format_seconds
+from cllab.model.units import counted, format_seconds
 from cllab.render.tables import table
 from cllab.render.timings import format_interval
 from cllab.render.view import Markup, one_line, paragraph, stacked
@@ -90,5 +90,5 @@ def _conclusion(results: Sequence[Result]) -> str:
     if results[0].rank != "best":
         return f"No configuration works ({tally})."
     ties = sum(result.rank == "tie" for result in results)
-    tied = f", with no difference from {ties} other{'s' * (ties > 1)}" if ties else ""
+    tied = f", with no difference from {counted(ties, 'other')}" if ties else ""
     return f"Best: {format_config(results[0].config)}{tied} ({tally})."

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from cllab.model.span import Span, SpanKind
-from cllab.model.units import format_seconds
+from cllab.model.units import counted, format_seconds
 from cllab.render import style
 from cllab.render.lanes import Lane, lanes
 from cllab.render.view import Picture, one_line
@@ -78,7 +78,7 @@ def timeline(spans: Sequence[Span]) -> Picture:
     if edges[-1] <= _MAX_HEIGHT:
         _name_spans(axes, spans, (start + end) / 2, tops, (end - start) / pixel)
     style.legend_below(figure, handles)
-    count = f"{len(spans):,} span{'s' * (len(spans) != 1)}"
+    count = counted(len(spans), "span")
     return Picture(figure, f"timeline of {count} over {format_seconds(last - first)}")
 
 

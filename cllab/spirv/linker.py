@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cllab.model.errors import Notice, SpirvError
+from cllab.model.units import plural
 from cllab.spirv import tools
 from cllab.spirv.draft import with_version
 from cllab.spirv.dtypes import type_name
@@ -56,7 +57,7 @@ def refuse_unresolved(indices: Sequence[Index]) -> None:
     missing = sorted(name for name in imports - exports if not name.startswith(_DRIVER_PREFIXES))
     if missing:
         raise SpirvError(
-            f"Unresolved symbol{'s' * (len(missing) > 1)}: {', '.join(missing)}. "
+            f"Unresolved {plural(len(missing), 'symbol')}: {', '.join(missing)}. "
             "Add the module that exports each, with cllab.spirv.link([...])."
         )
 
@@ -79,7 +80,7 @@ def _refuse_duplicates(indices: Sequence[Index]) -> None:
     twice = sorted(name for name, count in (exports | kernels).items() if count > 1)
     if twice:
         raise SpirvError(
-            f"Duplicate symbol{'s' * (len(twice) > 1)}: {', '.join(twice)}. "
+            f"Duplicate {plural(len(twice), 'symbol')}: {', '.join(twice)}. "
             "Each may be defined by only one of the modules."
         )
 

@@ -12,12 +12,12 @@ from cllab.model.accesses import (
     Record,
     TracedArray,
     elements,
-    format_id,
     global_id,
     group_grid,
     unravel,
 )
-from cllab.render.access_text import counted
+from cllab.model.ndrange import format_id
+from cllab.model.units import counted
 
 TOUCHED, READ, WRITTEN = 1, 2, 4  # bits of a mask
 _MAX_CELLS = 64  # along a side of a mask; beyond that a cell stands for several

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cllab.model.errors import ArgumentError
 from cllab.model.signature import Signature
+from cllab.model.units import plural
 
 _MISSING = object()
 
@@ -32,7 +33,7 @@ def in_order(
         return ArgumentError(f"{signature.name}: {problem}\n  {signature}")
 
     if len(args) > len(params):
-        takes = f"{len(params)} argument{'' if len(params) == 1 else 's'}"
+        takes = f"{len(params)} {plural(len(params), 'argument')}"
         raise refusal(f"it takes {takes}, but got {len(args)}.")
     positions = {param.keyword: at for at, param in enumerate(params) if param.name}
     values = [*args, *[_MISSING] * (len(params) - len(args))]

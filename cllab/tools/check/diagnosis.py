@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from cllab.model.finding import Finding, format_work_item
+from cllab.model.finding import Finding
+from cllab.model.ndrange import format_id
 from cllab.tools.check import bounds, races, unset
 from cllab.tools.check.evidence import Evidence, related
 from cllab.tools.check.messages import Message
@@ -57,7 +58,7 @@ def _divergence_finding(messages: Sequence[Message], evidence: Evidence) -> Find
     first = messages[0]
     what = "barrier" if "barrier" in first.headline else "copy"
     if turnout := first.turnout:
-        group = format_work_item(first.group[::-1][: len(evidence.ndrange.sizes)])
+        group = format_id(first.group[::-1][: len(evidence.ndrange.sizes)])
         message = (
             f"Only {turnout[0]} of the {turnout[1]} work-items of group {group} reach this {what}."
         )

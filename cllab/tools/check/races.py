@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cllab.model.finding import Finding, WorkItem, format_work_item
-from cllab.model.ndrange import NDRange
+from cllab.model.finding import Finding, WorkItem
+from cllab.model.ndrange import NDRange, format_id
 from cllab.tools.check.evidence import Evidence, related
 from cllab.tools.check.messages import Actor, Message, Site
 from cllab.tools.check.naming import Memory
@@ -55,7 +55,7 @@ def race_findings(found: Iterable[Race], evidence: Evidence) -> Iterator[Finding
             (first.other, "writes it too" if first.both_write else "reads it"),
         ):
             item = evidence.item(actor)
-            who = f"work-item {format_work_item(item)}" if item else "a group's copy"
+            who = f"work-item {format_id(item)}" if item else "a group's copy"
             where = "".join(f" ({place})" for place in evidence.places([actor.site]))
             sides.append(f"{who} {does}{where if len(places) > 1 else ''}")
         message = f"{sides[0]}, and {sides[1]}, in no fixed order."

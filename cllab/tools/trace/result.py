@@ -19,11 +19,10 @@ from cllab.model.accesses import (
     Record,
     WarpModel,
     elements,
-    format_id,
     group_grid,
 )
 from cllab.model.errors import ArgumentError
-from cllab.model.ndrange import Sizes, format_sizes
+from cllab.model.ndrange import Sizes, format_id, format_sizes
 from cllab.render import access_text
 from cllab.render.view import Picture
 from cllab.tools.trace import warps
