@@ -110,7 +110,7 @@ def _probe(session: Session, standard: str | None) -> dict[str, str]:
         unit = Unit(source, (f"-cl-std={standard}",) if standard else ())
         result = runtime.build(program.handle, BuildRequest((unit,)))
         if result.failure:
-            said = [line for log in result.logs for line in log.splitlines() if "error" in line]
+            said = [line for line in result.log.splitlines() if "error" in line]
             raise DeviceError(f"the build failed ({said[0].strip() if said else result.failure}).")
         runtime.kernel(kernel.handle, program.handle, "probe")
         answers = Segment(4 * count)

@@ -53,7 +53,7 @@ class Build:
 
     @property
     def log(self) -> str:
-        return "\n".join(self.compiled.result.logs).strip()
+        return self.compiled.result.log
 
     def kernel(self, name: str) -> BuiltKernel | None:
         """By the name that the user wrote."""

@@ -130,7 +130,7 @@ class SourceRecipe:
         info: DeviceInfo,
     ) -> BuildError:
         result = compiled.result
-        log = "\n".join(result.logs).strip()
+        log = result.log
         errors = [found for found in diagnostics if found.severity == "error"]
         if any(found.line for found in errors):
             return BuildError(f"The build failed on {info.name}.", diagnostics, log)

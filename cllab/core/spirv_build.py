@@ -71,7 +71,7 @@ class SpirvRecipe:
         except KernelFault as fault:
             raise BuildError(f"{failed}. {fault}") from None
         if compiled.result.failure:
-            log = "\n".join(compiled.result.logs).strip()
+            log = compiled.result.log
             said = "\n".join(line[:300] for line in log.splitlines() if "remark:" not in line)
             message = f"{failed} ({compiled.result.failure}).\n{said[-2000:]}"
             raise BuildError(message.rstrip(), log=log)

@@ -73,7 +73,7 @@ class PyOpenCLKernelMagics(Magics):
         part = make_part([file], None, (), f"{options} {default_options(home)}", ())
         source, info = SourceRecipe.prepare(part).units[0].source, home.describe()
         kernels, result = build_kernels(home, source.text, part.options.flags)
-        log = "\n".join(result.logs).strip()
+        log = result.log
         diagnostics = parse_log(log, source, info)
         if result.failure:
             if any(each.line and each.severity == "error" for each in diagnostics):

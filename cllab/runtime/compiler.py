@@ -27,7 +27,7 @@ def build_program(
     )
     program, result = _build(context, device, replace(request, units=units))
     # NVIDIA cannot give argument info where a kernel has no parameters: ptxas fails on it.
-    if result.failure and any("ptxas" in log for log in result.logs):
+    if result.failure and "ptxas" in result.log:
         return _build(context, device, request)
     return program, result
 

@@ -70,6 +70,10 @@ class BuildResult:
     kernels: tuple[DriverKernel, ...] = ()
     failure: str = ""  # the driver's error code
 
+    @property
+    def log(self) -> str:
+        return "\n".join(self.logs).strip()
+
 
 class DriverRefusal(Exception):
     """The driver turned a call down. It is still usable."""

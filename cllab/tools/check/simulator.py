@@ -193,7 +193,7 @@ def _built_kernel(session: Session, subject: Subject, preamble: str) -> Resource
             kernel = Resource(session, program)
             session.runtime.kernel(kernel.handle, program.handle, subject.kernel)
             return kernel
-        lines = "\n".join(result.logs).splitlines()
+        lines = result.log.splitlines()
         said = [line.partition("error: ")[2] for line in lines if "error: " in line]
         complaints.append(said[0] if said else result.failure)
     raise DriverRefusal(f"it cannot build the source ({complaints[-1]})")

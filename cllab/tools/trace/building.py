@@ -67,7 +67,7 @@ def build_twin(recipe: Recipe, signature: Signature, backend: Backend) -> Twin:
     compiled = compile_request(backend.live_session(), request, f"{signature.name}, to trace")
     drivers = [each for each in compiled.result.kernels if each.name in (name, f"_cl_{name}")]
     if not drivers:
-        log = "\n".join(compiled.result.logs).strip()
+        log = compiled.result.log
         said = next((line for line in log.splitlines() if "error" in line), compiled.result.failure)
         raise BuildError(f"{refused}: {info.name} rejects its rewritten text ({said}).", log=log)
     with compiled.program.session:
