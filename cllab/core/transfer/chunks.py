@@ -14,10 +14,10 @@ from cllab.core.recording import Label
 from cllab.core.session import Session
 from cllab.core.transfer.guards import GUARD_BYTES, Bytes
 from cllab.core.transfer.staging import Staging
+from cllab.runtime.cores import usable_cores
 
 CHUNK_BYTES = 8 << 20  # smaller ones leave the bus idle between them
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_THREADS = min(_CORES, 12)
+_THREADS = min(usable_cores(), 12)
 _QUEUED = 2  # chunks that wait for a thread, so that none idles
 _SLOTS = _THREADS + _QUEUED + _THREADS // 2
 

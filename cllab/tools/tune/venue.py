@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from cllab.core.selection import active, active_backend
 from cllab.model.errors import ArgumentError, DeviceError, Error
+from cllab.runtime.cores import usable_cores
 from cllab.tools.tune import crew
 from cllab.tools.tune.crew import Answer, Home, Task
 from cllab.tools.tune.problem import DeviceModel, Problem
@@ -97,8 +98,7 @@ class _OwnThreads(Venue):
         info = active_backend().info
         memory = min(info.global_memory, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
         fitting = memory // 2 // max(_COPIES_A_STATION * problem.nbytes, 1)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        width = max(1, min(cores or 1, _MAX_STATIONS, plans // _PLANS_A_STATION, fitting))
+        width = max(1, min(usable_cores(), _MAX_STATIONS, plans // _PLANS_A_STATION, fitting))
         super().__init__(futures.ThreadPoolExecutor(width, "cllab sweep"), width, problem)
 
     def close(self) -> None:
