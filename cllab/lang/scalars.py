@@ -18,6 +18,7 @@ SCALARS = {
     "float": "f4",
     "double": "f8",
 }
+INTEGERS_BY_BITS = {8: "char", 16: "short", 32: "int", 64: "long"}
 WIDTHS = (2, 3, 4, 8, 16)
 
 _NAME = re.compile(f"({'|'.join(SCALARS)})({'|'.join(map(str, WIDTHS))})?")

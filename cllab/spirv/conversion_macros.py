@@ -5,7 +5,9 @@ It also converts a type to itself, which SPIR-V forbids. So those cases become p
 
 from collections.abc import Iterator
 
-_INTEGERS = {"char": 8, "short": 16, "int": 32, "long": 64}
+from cllab.lang.scalars import INTEGERS_BY_BITS
+
+_INTEGERS = {name: bits for bits, name in INTEGERS_BY_BITS.items()}
 _LANES = ("", "2", "3", "4", "8", "16")
 _ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
 _SHARED = r"""

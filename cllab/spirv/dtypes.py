@@ -5,14 +5,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from cllab.lang.scalars import INTEGERS_BY_BITS
 from cllab.spirv.index import Index
 from cllab.spirv.types import Type, stored_lanes
 
 _SCALARS = {
-    ("Int", 8): "char",
-    ("Int", 16): "short",
-    ("Int", 32): "int",
-    ("Int", 64): "long",
+    **{("Int", bits): name for bits, name in INTEGERS_BY_BITS.items()},
     ("Float", 16): "half",
     ("Float", 32): "float",
     ("Float", 64): "double",

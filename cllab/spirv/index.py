@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from cllab.lang.scalars import WIDTHS
 from cllab.model.errors import SpirvError
 from cllab.spirv import types
 from cllab.spirv.reader import Binary, Instruction
@@ -204,7 +205,7 @@ class Index:
             type_.inner, type_.count = self._type(operands[0], instruction), operands[1]
             if type_.inner.kind not in ("Int", "Float", "Bool", "Pointer"):
                 raise instruction.error("its component is not a scalar")
-            if type_.count not in (2, 3, 4, 8, 16):
+            if type_.count not in WIDTHS:
                 raise instruction.error(f"it has {type_.count} lanes, not 2, 3, 4, 8 or 16")
             types.lay_out_vector(type_)
         elif kind == "Array":

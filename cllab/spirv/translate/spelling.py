@@ -8,6 +8,7 @@ read any bytes and C does not.
 
 from collections.abc import Callable
 
+from cllab.lang.scalars import INTEGERS_BY_BITS
 from cllab.spirv.index import Index
 from cllab.spirv.translate.names import Names
 from cllab.spirv.types import Type
@@ -21,7 +22,6 @@ SPACES = {
 }
 HANDLES = ("Image", "Sampler")
 AGGREGATES = ("Struct", "Array", "Opaque")
-_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS = {16: "ushort", 32: "float", 64: "double"}
 _IMAGES = {"1D": "image1d", "2D": "image2d", "3D": "image3d", "Buffer": "image1d_buffer"}
 _ACCESS = {"ReadOnly": "read_only", "WriteOnly": "write_only"}
@@ -42,7 +42,7 @@ def is_half(type_: Type) -> bool:
 
 def signed_name(type_: Type) -> str:
     """The signed integer type of the same shape."""
-    return _INTEGERS[type_.scalar.width or 32] + lanes(type_)
+    return INTEGERS_BY_BITS[type_.scalar.width or 32] + lanes(type_)
 
 
 def space(pointer: Type) -> str:
@@ -98,7 +98,7 @@ class Spelling:
     def block(self, size: int, unit: int) -> str:
         """A type for copying `size` bytes, `unit` at a time."""
         if (size, unit) not in self._blocks:
-            word = f"u{_INTEGERS[8 * unit]}"
+            word = f"u{INTEGERS_BY_BITS[8 * unit]}"
             word = self._typedef(word, f"mem_{word}")
             name = self._blocks[size, unit] = self._names.claim(f"bytes{size}_align{unit}")
             self._lines.append(f"typedef struct {{ {word} e[{size // unit}]; }} {name};")
@@ -134,10 +134,10 @@ class Spelling:
         return simple[kind]
 
     def _number(self, scalar: Type) -> str:
-        if scalar.width not in (_INTEGERS if scalar.kind == "Int" else _FLOATS):
+        if scalar.width not in (INTEGERS_BY_BITS if scalar.kind == "Int" else _FLOATS):
             raise Untranslatable(f"OpenCL C has no {scalar.width}-bit {scalar.kind.lower()}")
         if scalar.kind == "Int":
-            return f"u{_INTEGERS[scalar.width]}"
+            return f"u{INTEGERS_BY_BITS[scalar.width]}"
         if scalar.width == 64:
             self.extensions.add("cl_khr_fp64")
         return _FLOATS[scalar.width]
