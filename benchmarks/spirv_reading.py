@@ -3,7 +3,9 @@
 Prints the time for each megabyte at each size, as a ratio to that of the smallest module.
 """
 
-import time
+from functools import partial
+
+from harness import seconds
 
 from cllab import spirv
 
@@ -20,15 +22,6 @@ def long_kernel(megabytes):
     return b.build().to_bytes("big")
 
 
-def best_seconds(action, data):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        action(data)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def main():
     actions = {"read": spirv.Module, "read and reflect": lambda data: spirv.Module(data).kernels}
     smallest = {}
@@ -36,9 +29,9 @@ def main():
         data = long_kernel(megabytes)
         row = f"{len(data) / 1e6:5.2f} MB"
         for name, action in actions.items():
-            seconds = best_seconds(action, data)
-            ratio = seconds / len(data) / smallest.setdefault(name, seconds / len(data))
-            row += f"   {name} {seconds:5.2f} s ({ratio:.2f}×)"
+            best = min(seconds(partial(action, data)) for _ in range(3))
+            ratio = best / len(data) / smallest.setdefault(name, best / len(data))
+            row += f"   {name} {best:5.2f} s ({ratio:.2f}×)"
         print(row, flush=True)
 
 

@@ -1,9 +1,9 @@
 """A kernel's time on the device after a trip through SPIR-V and back, over its source's time."""
 
-import argparse
 import statistics
 
 import numpy as np
+from harness import options
 
 import cllab
 from cllab import spirv
@@ -64,9 +64,7 @@ def workloads(count, side):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", help="an index, a kind or part of a name")
-    device = cllab.use(parser.parse_args().device)
+    device = cllab.use(options(__doc__).parse_args().device)
     programs = {"source": cllab.compile(SOURCE)}
     for level in ("-O2", "-O0"):
         programs[level] = cllab.compile(

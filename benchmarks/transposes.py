@@ -1,9 +1,9 @@
 """Naive, tiled and padded transposes: what the trace predicts, and what the device takes."""
 
-import argparse
 import statistics
 
 import numpy as np
+from harness import options
 
 import cllab
 
@@ -39,9 +39,7 @@ def over(kernel, side):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", help="an index, a kind or part of a name")
-    device = cllab.use(parser.parse_args().device)
+    device = cllab.use(options(__doc__).parse_args().device)
     side = 8192 if device.kind == "gpu" else 2048
     matrix = np.random.default_rng(0).random((side, side), np.float32)
     small = matrix[:64, :64].copy()
