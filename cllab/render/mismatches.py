@@ -49,6 +49,7 @@ def side_by_side(mismatch: Mismatch) -> Picture:
     first, shape = mismatch.first, mismatch.wrong.shape
     both = (slice(None), slice(None))
     has_channels = len(shape) == 3 and shape[2] <= 4
+    plane: tuple[int | slice, ...]
     plane = (*both, first[2]) if has_channels else (*first[:-2], *both)
     index = ", ".join(":" if isinstance(part, slice) else str(part) for part in plane)
     name = f"{mismatch.name}[{index}]" if len(shape) > 2 else mismatch.name

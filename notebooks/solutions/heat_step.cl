@@ -1,4 +1,5 @@
-kernel void heat_step(global const float *now, global float *next, int height, int width) {
+kernel void heat_step(global const float *now, global float *next,
+                      int height, int width) {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= width || y >= height) return;
     int left = max(x - 1, 0), right = min(x + 1, width - 1);

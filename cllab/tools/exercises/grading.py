@@ -136,7 +136,7 @@ class _Trial:
         return fresh_arguments(self._case, self._kernel._built(self._backend).signature.params)
 
     def _description(self) -> str:
-        numbers = [f"{n} = {v}" for n, v in self._case.args.items() if np.isscalar(v)]
+        numbers = [f"{n} = {v!s}" for n, v in self._case.args.items() if np.isscalar(v)]
         return f"{self._ndrange}{', with ' if numbers else ''}{', '.join(numbers)}"
 
     def _explained(self, error: Exception) -> str:
