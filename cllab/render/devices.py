@@ -56,7 +56,9 @@ def device_details(info: DeviceInfo) -> Markup:
         "SPIR-V": _listed(info.spirv_versions),
         "doubles": _yes_or_no(info.doubles),
         "compute units": f"{info.compute_units} at {info.clock_mhz} MHz",
-        "work-group limit": f"{info.max_group_size} items, within {format_sizes(info.max_group_shape)}",
+        "work-group limit": (
+            f"{info.max_group_size} items, within {format_sizes(info.max_group_shape)}"
+        ),
         "global memory": format_bytes(info.global_memory),
         "largest array": format_bytes(info.max_allocation),
         "local memory": format_bytes(info.local_memory),

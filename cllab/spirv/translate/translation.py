@@ -1,8 +1,7 @@
 """A whole module as one file of OpenCL C."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from cllab.model.errors import SpirvError
 from cllab.spirv.index import Index
@@ -28,8 +27,6 @@ class _Module(Protocol):
     @property
     def _index(self) -> Index: ...
 
-    def specialise(self, values: Mapping[Any, object]) -> "_Module": ...
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -47,9 +44,9 @@ class Translation:
     origins: dict[int, Origin]  # by line of `source`, counted from 1
 
 
-def translate(module: _Module, constants: Mapping[int, Any] | None = None) -> Translation:
-    """Translates a valid module. `constants` holds values by specialisation id."""
-    index = (module.specialise(constants) if constants else module)._index
+def translate(module: _Module) -> Translation:
+    """Translates a valid module."""
+    index = module._index
     unit = Unit(index, _outer_value)
     names = {entry.name: unit.names.claim(entry.name, "unnamed") for entry in index.entry_points}
     try:

@@ -111,7 +111,7 @@ def test_constants_that_double_or_nest_without_end_are_refused():
 
 
 def test_constants_are_given_by_specialisation_id():
-    assert "77u" in translate(from_file("constants"), {1: 77}).source
+    assert "77u" in translate(from_file("constants").specialise({1: 77})).source
 
 
 def test_names_and_promises_reach_the_driver():
