@@ -11,6 +11,7 @@ from cllab.core.backend import Backend
 from cllab.core.build import Build, Compiled, compile_request
 from cllab.core.program import Program
 from cllab.lang.options import parse_options
+from cllab.lang.reconcile import driver_names
 from cllab.lang.source import read_file
 from cllab.model.errors import ArgumentError, BuildError, KernelFault, SpirvError
 from cllab.runtime.protocol import BuildRequest, Unit
@@ -82,8 +83,7 @@ class SpirvRecipe:
         built = {kernel.name for kernel in compiled.result.kernels}
         signatures = {}
         for name, signature in self.module._signatures.items():
-            # PoCL renames a kernel that has a built-in's name.
-            found = [each for each in (names[name], f"_cl_{names[name]}") if each in built]
+            found = [each for each in driver_names(names[name]) if each in built]
             if not found:
                 raise BuildError(f"The driver built the module, but left out its kernel {name}.")
             signatures[found[0]] = signature

@@ -33,6 +33,11 @@ def reconcile(
     return signatures, notices
 
 
+def driver_names(kernel: str) -> tuple[str, str]:
+    """PoCL renames a kernel that has a built-in's name."""
+    return kernel, _POCL_PREFIX + kernel
+
+
 def as_written(name: str, text: str) -> str:
     if name.startswith(_POCL_PREFIX) and not re.search(rf"\b{re.escape(name)}\b", text):
         return name.removeprefix(_POCL_PREFIX)

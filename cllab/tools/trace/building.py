@@ -10,6 +10,7 @@ from cllab.core.spirv_build import SpirvRecipe
 from cllab.lang.instrument import recorder
 from cllab.lang.instrument.plan import Plan, Remark
 from cllab.lang.options import Options
+from cllab.lang.reconcile import driver_names
 from cllab.lang.source import SourceFile, flatten
 from cllab.model.accesses import Line
 from cllab.model.errors import BuildError
@@ -65,7 +66,7 @@ def build_twin(recipe: Recipe, signature: Signature, backend: Backend) -> Twin:
         )
     )
     compiled = compile_request(backend.live_session(), request, f"{signature.name}, to trace")
-    drivers = [each for each in compiled.result.kernels if each.name in (name, f"_cl_{name}")]
+    drivers = [each for each in compiled.result.kernels if each.name in driver_names(name)]
     if not drivers:
         log = compiled.result.log
         said = next((line for line in log.splitlines() if "error" in line), compiled.result.failure)
