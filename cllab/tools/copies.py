@@ -9,20 +9,15 @@ from numpy.typing import NDArray
 
 from cllab.core.binding.arguments import Argument, DeviceArgument, HostArgument
 from cllab.core.binding.markers import Out
-from cllab.core.images.arguments import DeviceImageArgument, HostImageArgument
+from cllab.core.images.arguments import (
+    BorrowedImageArgument,
+    DeviceImageArgument,
+    HostImageArgument,
+)
 from cllab.core.images.image import Image
+from cllab.core.images.named import named_format, with_format
 from cllab.core.launch import Call
 from cllab.core.queue import await_results
-from cllab.model.device import ImageFormat
-
-
-class _NamedPixels(np.ndarray[Any, Any]):
-    """The pixels of an image that was made in a format of the user's choice."""
-
-    _format: ImageFormat | None = None
-
-    def __reduce_ex__(self, protocol: object) -> Any:
-        return _named, (np.asarray(self), self._format)
 
 
 def copied_arguments(call: Call) -> list[object]:
@@ -42,25 +37,19 @@ def copied_arguments(call: Call) -> list[object]:
 
 def image_pixels(image: Image) -> NDArray[Any]:
     """A copy on the host, which a kernel takes in the same format as the image."""
-    return _named(image.numpy(), image._format)
-
-
-def _named(pixels: NDArray[Any], format_: ImageFormat | None) -> NDArray[Any]:
-    named = pixels.view(_NamedPixels)
-    named._format = format_
-    return named
+    return with_format(image.numpy(), image._format)
 
 
 def _unshared_copy(argument: Argument) -> object:
     if isinstance(argument, HostImageArgument):
         argument.await_earlier_work()
-        pixels = _named(argument.pixels.copy(), getattr(argument.value, "_format", None))
+        pixels = with_format(argument.pixels.copy(), named_format(argument.value))
         return pixels if argument.upload else Out(pixels)
     if isinstance(argument, DeviceImageArgument):
         assert isinstance(argument.value, Image)
         return image_pixels(argument.value)
-    if read := getattr(argument, "pixels_and_format", None):  # a pyopencl image
-        return _named(*read())
+    if isinstance(argument, BorrowedImageArgument):
+        return argument.copied_pixels()
     return argument.value
 
 

@@ -9,14 +9,14 @@ from cllab.core.binding.arguments import Argument, DeviceArgument, FixedArgument
 from cllab.core.binding.host_arrays import adapt
 from cllab.core.binding.markers import Local
 from cllab.core.binding.misfit import Misfit
-from cllab.core.images.arguments import SamplerArgument, check_format_suits
+from cllab.core.images.arguments import BorrowedImageArgument, SamplerArgument, check_format_suits
 from cllab.core.images.formats import dtype_of
+from cllab.core.images.named import with_format
 from cllab.core.images.sampler import Sampler
 from cllab.core.interop import borrowed_region, owner_runtime
 from cllab.core.queue import Queue
 from cllab.core.session import Resource
 from cllab.core.work import Lease
-from cllab.model.device import ImageFormat
 from cllab.runtime.interop import (
     AdoptedRuntime,
     TheirImage,
@@ -68,7 +68,7 @@ class _MemoryArgument(DeviceArgument):
         return handle
 
 
-class _ImageArgument(Argument):
+class _ImageArgument(BorrowedImageArgument):
     def __init__(self, slot: Slot, value: object, theirs: TheirImage) -> None:
         super().__init__(slot, value)
         self._runtime = owner_runtime(slot.session, theirs, slot.where)
@@ -79,11 +79,11 @@ class _ImageArgument(Argument):
         self.shape = theirs.pixel_shape
         self.changes_in_place = slot.written
 
-    def pixels_and_format(self) -> tuple[np.ndarray[Any, Any], ImageFormat]:
-        """A copy, for tools that must leave the image as it is."""
+    def copied_pixels(self) -> np.ndarray[Any, Any]:
         self.slot.session.drain()
         format_ = self._theirs.format
-        return self._runtime.read_image(self._theirs).view(dtype_of(format_[1])), format_
+        pixels = self._runtime.read_image(self._theirs).view(dtype_of(format_[1]))
+        return with_format(pixels, format_)
 
     def lend(self, queue: Queue, leases: list[Lease]) -> KernelArg:
         borrowed = Resource(queue.session)

@@ -15,6 +15,7 @@ from cllab.core.binding.misfit import Misfit, describe, variable
 from cllab.core.binding.sources import as_ndarray
 from cllab.core.images import formats, moves
 from cllab.core.images.image import Image
+from cllab.core.images.named import named_format
 from cllab.core.images.photos import is_photo, photo_pixels
 from cllab.core.images.sampler import Sampler, sampler_handle
 from cllab.core.images.window import NDArray, Surface, Window
@@ -123,7 +124,7 @@ class HostImageArgument(_ImageArgument):
         self.pixels = _host_pixels(slot, value)
         self.array_shape = shape = self.pixels.shape
         dtype = self.pixels.dtype.newbyteorder("=")
-        named = getattr(value, "_format", None)  # a tool's copy of an image keeps its format
+        named = named_format(value)
         self._fit(*formats.split_channels(slot.param.type_name, shape), dtype, named)
         self.upload = upload
 
@@ -178,6 +179,14 @@ class DeviceImageArgument(_ImageArgument):
             leases.append(stand_in := _DeviceStandIn(queue, self))
             surface = stand_in.window.surface
         return surface.memory.handle
+
+
+class BorrowedImageArgument(Argument):
+    """An image that another library made."""
+
+    def copied_pixels(self) -> NDArray:
+        """For tools, which must leave the image as it is."""
+        raise NotImplementedError
 
 
 def bind_image(slot: Slot, value: object, *, upload: bool) -> Argument:

@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cllab.core.images.named import named_format
 from cllab.model.errors import ArgumentError
 from cllab.model.sweep import Outcome, Status
 from cllab.model.timing import Estimate, Standing
@@ -117,8 +118,7 @@ def digest(*parts: object) -> str:
 
 def _feed(hashed: Any, value: object) -> None:
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-        image_format = getattr(value, "_format", None)
-        hashed.update(f"array {value.dtype} {value.shape} {image_format}".encode())
+        hashed.update(f"array {value.dtype} {value.shape} {named_format(value)}".encode())
         if fields := value.dtype.names:  # by field, since padding holds anything
             record: Any = value
             _feed(hashed, [record[field] for field in fields])

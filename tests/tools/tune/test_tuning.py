@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import cllab
+from cllab.core.images.named import named_format
 from cllab.tools.bench.rig import Trial
 from cllab.tools.tune import progress, station
 from cllab.tools.tune.problem import on_host
@@ -156,7 +157,7 @@ def test_images_are_verified(device):
 def test_an_images_format_travels_with_its_pixels(device):
     format_ = ("BGRA", "UNORM_INT8")
     pixels = on_host(cllab.image(np.zeros((2, 2, 4), np.uint8), format=format_))
-    assert pickle.loads(pickle.dumps(pixels))._format == format_
+    assert named_format(pickle.loads(pickle.dumps(pixels))) == format_
 
 
 def test_in_jupyter_the_bar_is_plain_output_and_stop_ends_a_hang(jupyter):
