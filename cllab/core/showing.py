@@ -1,11 +1,11 @@
 """`cllab.show`."""
 
-import builtins
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cllab.core.interop import readable
+from cllab.render.notebook import display, running_shell
 
 if TYPE_CHECKING:
     from cllab.render.view import Picture
@@ -27,12 +27,10 @@ def show(
 
 def _display_once(drawn: Any) -> None:
     """As a cell's last value, the picture would otherwise appear a second time."""
-    # IPython adds both names to the built-ins, so there is no need to import it.
-    display, get_shell = (getattr(builtins, name, None) for name in ("display", "get_ipython"))
-    if not display or not get_shell:
+    shell = running_shell()
+    if not shell:
         return
     display(drawn)
-    shell = get_shell()
     drawn._ipython_display_ = lambda: None
 
     def restore(*_: object) -> None:

@@ -1,7 +1,6 @@
 """What all views share: a canvas that talks to its ES module, and a snapshot that outlives it."""
 
 import base64
-import builtins
 import html
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +12,7 @@ import anywidget
 import ipywidgets
 
 from cllab.model.errors import Error
+from cllab.render.notebook import cell_id, display, running_shell
 
 Message = dict[str, Any]
 Bundle = dict[str, Any]
@@ -80,7 +80,6 @@ class View(ipywidgets.VBox):  # type: ignore[misc]
                 part.close()
 
     def _ipython_display_(self) -> None:
-        display = vars(builtins)["display"]  # IPython puts it there
         if self.comm:
             display({**self._repr_mimebundle_(), "text/plain": ""}, raw=True)
         self._displays.append(display(self._snapshot_bundle(), raw=True, display_id=True))
@@ -129,10 +128,9 @@ def _module_text(name: str) -> str:
 
 def _replace_earlier_run(view: View) -> None:
     """Widgets live until they are closed, so close those from the last run of this cell."""
-    shell = vars(builtins).get("get_ipython", lambda: None)()
-    request = shell.get_parent() if hasattr(shell, "get_parent") else {}
-    if cell := request.get("metadata", {}).get("cellId"):
-        run = request["header"]["msg_id"]
+    shell = running_shell()
+    if cell := cell_id(shell):
+        run = shell.get_parent()["header"]["msg_id"]
         earlier_run, views = _by_cell.get(cell, (run, []))
         while views and earlier_run != run:
             views.pop().close()

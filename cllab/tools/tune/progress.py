@@ -1,11 +1,11 @@
 """A progress bar: an updated display in Jupyter, one line in a terminal, nothing in a pipe."""
 
-import builtins
 import math
 import sys
 import time
 from typing import Any
 
+from cllab.render.notebook import display, running_shell
 from cllab.render.sweeps import progress_bar
 
 _REDRAW_SECONDS = 0.1
@@ -18,10 +18,8 @@ class Progress:
         self._drawn = -math.inf
         self._handle: Any = None
         self._width = 0
-        # IPython adds both names to the built-ins, so there is no need to import it.
-        shell = getattr(builtins, "get_ipython", lambda: None)()
-        self._display = getattr(builtins, "display", None) if hasattr(shell, "kernel") else None
-        self._shown = shown and bool(self._display or (sys.stderr and sys.stderr.isatty()))
+        self._in_jupyter = hasattr(running_shell(), "kernel")
+        self._shown = shown and bool(self._in_jupyter or (sys.stderr and sys.stderr.isatty()))
 
     def update(self, done: int, note: str, *, urgent: bool = False) -> None:
         now = time.monotonic()
@@ -31,8 +29,8 @@ class Progress:
         bar = progress_bar(done, self._total, now - self._start, note)
         if self._handle:
             self._handle.update(bar)
-        elif self._display:
-            self._handle = self._display(bar, display_id=True)
+        elif self._in_jupyter:
+            self._handle = display(bar, display_id=True)
         else:
             self._width = max(self._width, len(bar.text))
             print(f"\r{bar.text:{self._width}}", end="", file=sys.stderr, flush=True)
