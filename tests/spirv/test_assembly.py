@@ -1,8 +1,8 @@
 import pytest
 
-from cllab import spirv
+from cllab import SpirvError, spirv
+from tests.refusals import refusal
 from tests.spirv.modules import STORE
-from tests.spirv.refusals import refusal
 
 
 def test_text_survives_a_round_trip(each_toolset):
@@ -13,7 +13,9 @@ def test_text_survives_a_round_trip(each_toolset):
 
 
 def test_a_syntax_error_points_at_its_place(each_toolset):
-    assert refusal(spirv.assemble, STORE.replace("OpLabel", "OpLable"), file="a.spvasm") == (
+    assert refusal(
+        SpirvError, spirv.assemble, STORE.replace("OpLabel", "OpLable"), file="a.spvasm"
+    ) == (
         "The text could not be assembled.\n"
         "a.spvasm, line 14: error: Invalid Opcode name 'OpLable'\n"
         "   14 | %entry = OpLable\n"
@@ -22,7 +24,7 @@ def test_a_syntax_error_points_at_its_place(each_toolset):
 
 
 def test_a_misspelt_id_is_named():
-    assert refusal(spirv.assemble, STORE.replace("%out %value", "%out %valeu")) == (
+    assert refusal(SpirvError, spirv.assemble, STORE.replace("%out %value", "%out %valeu")) == (
         "The text could not be assembled.\n"
         "line 15: error: %valeu is never defined.\n"
         "   15 | OpStore %out %valeu Aligned 4\n"
@@ -31,7 +33,9 @@ def test_a_misspelt_id_is_named():
 
 
 def test_the_readers_errors_are_on_their_line():
-    assert refusal(spirv.assemble, STORE.replace("CrossWorkgroup %float", "Workgroup %out")) == (
+    assert refusal(
+        SpirvError, spirv.assemble, STORE.replace("CrossWorkgroup %float", "Workgroup %out")
+    ) == (
         "The text is not a well-formed module.\n"
         "line 9: error: OpTypePointer: %out is not a type declared before it.\n"
         "    9 | %pointer = OpTypePointer Workgroup %out"

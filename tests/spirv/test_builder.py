@@ -1,12 +1,12 @@
 import pytest
 
-from cllab import spirv
+from cllab import SpirvError, spirv
 from cllab.spirv.encoder import Encoding
 from cllab.spirv.grammar import table
 from cllab.spirv.reader import Id
+from tests.refusals import refusal
 from tests.spirv.corpus import IMAGE_SOURCE, SOURCE
 from tests.spirv.modules import answer_module
-from tests.spirv.refusals import refusal
 
 
 def lines(module):
@@ -91,32 +91,44 @@ def test_mistakes_are_explained_at_once():
     b = spirv.Builder()
     i32, f32 = b.type_int(), b.type_float()
     one = b.constant(i32, 1)
-    assert refusal(b.emit, "OpIadd") == '"OpIadd" is not an instruction. Did you mean "OpIAdd"?'
-    assert refusal(b.type_pointer, i32, "Global") == '"Global" is not a known StorageClass.'
-    assert refusal(b.constant, i32, 2**32) == (
+    assert (
+        refusal(SpirvError, b.emit, "OpIadd")
+        == '"OpIadd" is not an instruction. Did you mean "OpIAdd"?'
+    )
+    assert (
+        refusal(SpirvError, b.type_pointer, i32, "Global")
+        == '"Global" is not a known StorageClass.'
+    )
+    assert refusal(SpirvError, b.constant, i32, 2**32) == (
         "The constant is an integer of 32 bits, but 4294967296 is not a whole number from "
         "-2147483648 to 4294967295."
     )
     assert (
-        refusal(b.constant, f32, 1e99)
+        refusal(SpirvError, b.constant, f32, 1e99)
         == "The constant is a float of 32 bits, which cannot hold 1e+99."
     )
-    assert refusal(b.emit, "OpIAdd", i32, one, one) == (
+    assert refusal(SpirvError, b.emit, "OpIAdd", i32, one, one) == (
         "OpIAdd belongs in a function: use it in `with builder.kernel(...)`."
     )
-    assert refusal(spirv.Builder().type_vector, i32, 2) == "Int(32, 0) was made by another Builder."
+    assert (
+        refusal(SpirvError, spirv.Builder().type_vector, i32, 2)
+        == "Int(32, 0) was made by another Builder."
+    )
     with b.kernel("k", [b.type_pointer(f32)]) as (p,):
         assert (
-            refusal(b.store, p, one)
+            refusal(SpirvError, b.store, p, one)
             == "store: the pointer is to Float(32), but the value is Int(32, 0)."
         )
-        assert refusal(b.emit, "OpIAdd", one, one) == "OpIAdd takes the type of its result first."
-        assert refusal(b.emit, "OpIAdd", i32, one, 2) == (
+        assert (
+            refusal(SpirvError, b.emit, "OpIAdd", one, one)
+            == "OpIAdd takes the type of its result first."
+        )
+        assert refusal(SpirvError, b.emit, "OpIAdd", i32, one, 2) == (
             "OpIAdd: 2 is not a type, value or label of this builder. "
             "It takes: IdResultType IdRef IdRef"
         )
-        assert refusal(b.block, b.forward()) == (
+        assert refusal(SpirvError, b.block, b.forward()) == (
             "End the block with a branch or a return before starting another."
         )
-        assert refusal(b.build) == "k is still open. Build after its with block."
+        assert refusal(SpirvError, b.build) == "k is still open. Build after its with block."
     assert b.build().validate() == ()

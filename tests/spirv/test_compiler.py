@@ -2,13 +2,13 @@ import numpy as np
 
 import cllab
 from cllab import BuildError, spirv
-from tests.spirv.refusals import refusal
+from tests.refusals import refusal
 
 SIZES = [("char", 1), ("short", 2), ("int", 4), ("long", 8)]
 
 
 def test_an_error_is_on_the_users_line():
-    assert refusal(spirv.from_source, "kernel void k() {\n  nope = 1;\n}", kind=BuildError) == (
+    assert refusal(BuildError, spirv.from_source, "kernel void k() {\n  nope = 1;\n}") == (
         "The source could not be compiled to SPIR-V.\n"
         "line 2: error: use of undeclared identifier 'nope'\n"
         "    2 |   nope = 1;\n"
@@ -25,7 +25,7 @@ def test_defines_includes_and_32_bit_addresses(tmp_path):
 
 
 def test_only_compiler_options_reach_clang():
-    assert refusal(spirv.from_source, "", options="-o out.spv", kind=BuildError) == (
+    assert refusal(BuildError, spirv.from_source, "", options="-o out.spv") == (
         "-o is not an option for compiling to SPIR-V. Those are -D, -I, -O0 to -O3, -w, -W..., "
         "-m32 and OpenCL's -cl-... options."
     )

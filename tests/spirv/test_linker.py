@@ -1,9 +1,9 @@
 import pytest
 
 import cllab
-from cllab import spirv
+from cllab import SpirvError, spirv
+from tests.refusals import refusal
 from tests.spirv.modules import negate_library, negate_user
-from tests.spirv.refusals import refusal
 
 
 def symbols(module):
@@ -26,22 +26,22 @@ def test_versions_and_guessed_pointer_types_may_differ(each_toolset):
 
 
 def test_symbols_at_fault_are_named():
-    assert refusal(spirv.link, [negate_user()]) == (
+    assert refusal(SpirvError, spirv.link, [negate_user()]) == (
         "Unresolved symbol: negate. Add the module that exports each, with cllab.spirv.link([...])."
     )
-    assert refusal(spirv.link, [negate_user(), negate_library()] * 2) == (
+    assert refusal(SpirvError, spirv.link, [negate_user(), negate_library()] * 2) == (
         "Duplicate symbols: flip, negate. Each may be defined by only one of the modules."
     )
     of_ints = spirv.from_source("int negate(int x) { return -x; }")
-    assert refusal(spirv.link, [negate_user(), of_ints]).startswith(
+    assert refusal(SpirvError, spirv.link, [negate_user(), of_ints]).startswith(
         'The modules could not be linked: Type mismatch on symbol "negate"'
     )
 
 
 def test_options():
-    assert refusal(spirv.link, [negate_library()], "-enable-link-options") == (
+    assert refusal(SpirvError, spirv.link, [negate_library()], "-enable-link-options") == (
         "-enable-link-options is only allowed together with -create-library."
     )
     with pytest.warns(cllab.Notice, match="^Link options ignored: -cl-fast-relaxed-math$"):
         spirv.link([negate_user(), negate_library()], "-cl-fast-relaxed-math")
-    assert refusal(spirv.link, []) == "There are no modules to link."
+    assert refusal(SpirvError, spirv.link, []) == "There are no modules to link."

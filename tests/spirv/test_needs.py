@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from cllab import SpirvError
 from cllab.model.device import DeviceInfo
 from cllab.spirv import assemble
 from cllab.spirv.needs import check_device, why_not_loadable
+from tests.refusals import refusal
 from tests.spirv.modules import with_params
-from tests.spirv.refusals import refusal
 
 BLANK = DeviceInfo(**dict.fromkeys(DeviceInfo.__dataclass_fields__, ()))
 PLAIN = replace(BLANK, name="Plain", address_bits=64, spirv_versions=("1.0", "1.1"))
@@ -42,7 +43,7 @@ ATOMIC_ADD = 'OpCapability AtomicFloat32AddEXT\nOpExtension "SPV_EXT_shader_atom
 )
 def test_what_the_device_lacks_is_named(parts, missing, cure):
     index = with_params(**parts)._index
-    assert refusal(check_device, index, PLAIN) == (
+    assert refusal(SpirvError, check_device, index, PLAIN) == (
         f"The module needs {missing}, which Plain lacks. Choose another device with cllab.use."
     )
     check_device(index, replace(PLAIN, **cure))

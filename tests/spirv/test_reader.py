@@ -7,9 +7,9 @@ import pytest
 from cllab import SpirvError, spirv
 from cllab.spirv.grammar import table
 from cllab.spirv.reader import MAGIC, MAX_BYTES, read
+from tests.refusals import refusal
 from tests.shells import run_script
 from tests.spirv.modules import answer_module, negate_user, tunable
-from tests.spirv.refusals import refusal
 
 
 def raw(*instructions, bound=1000):
@@ -120,11 +120,11 @@ MALFORMED = {
 
 @pytest.mark.parametrize("message", MALFORMED)
 def test_malformed_modules_are_refused(message):
-    assert refusal(spirv.Module, MALFORMED[message]) == message
+    assert refusal(SpirvError, spirv.Module, MALFORMED[message]) == message
 
 
 def test_a_module_past_the_size_limit_is_refused_unread():
-    message = refusal(spirv.Module, raw().ljust(MAX_BYTES + 4, b"\0"))
+    message = refusal(SpirvError, spirv.Module, raw().ljust(MAX_BYTES + 4, b"\0"))
     assert message == "The module is 33,554,436 bytes; the limit is 32 MiB."
 
 

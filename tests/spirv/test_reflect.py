@@ -3,12 +3,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from cllab import spirv
+from cllab import SpirvError, spirv
 from cllab.lang import frontend
 from cllab.model.signature import Indexing
+from tests.refusals import refusal
 from tests.spirv.corpus import IMAGE_SOURCE, SOURCE
 from tests.spirv.modules import STORE, with_params
-from tests.spirv.refusals import refusal
 
 
 def params(*types, **parts):
@@ -187,7 +187,10 @@ def test_a_byte_pointer_from_llvm_takes_the_type_of_its_accesses():
     ],
 )
 def test_what_cannot_be_passed_is_refused_by_name(type_, problem):
-    assert refusal(params, "%int", "%odd", types=f"%odd = {type_}") == f"k: parameter 2 {problem}"
+    assert (
+        refusal(SpirvError, params, "%int", "%odd", types=f"%odd = {type_}")
+        == f"k: parameter 2 {problem}"
+    )
 
 
 def test_shaders_are_refused_by_name():
@@ -196,4 +199,8 @@ def test_shaders_are_refused_by_name():
         '"store" is a Vulkan or OpenGL shader (GLCompute). OpenCL runs only modules with Kernel '
         "entry points."
     )
-    assert refusal(lambda: shader.kernels) == refusal(shader.validate) == message
+    assert (
+        refusal(SpirvError, lambda: shader.kernels)
+        == refusal(SpirvError, shader.validate)
+        == message
+    )

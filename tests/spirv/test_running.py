@@ -6,18 +6,13 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab import spirv
-from cllab.core.selection import active_backend
+from cllab import SpirvError, spirv
+from tests.refusals import refusal
 from tests.spirv import modules
 from tests.spirv.corpus import BUILT_INS_SOURCE, IMAGE_SOURCE, SOURCE
-from tests.spirv.refusals import refusal
+from tests.spirv.translate.running import loads_spirv
 
 compiled = cache(spirv.from_source)
-
-
-@pytest.fixture
-def loads_spirv(device):
-    return bool(active_backend().info.spirv_versions)
 
 
 @pytest.fixture(params=[None, "translated"], ids=["default", "translated"])
@@ -25,13 +20,13 @@ def route(request, device):
     return request.param
 
 
-def test_a_built_module_runs_after_a_big_endian_round_trip(route, loads_spirv, tmp_path):
+def test_a_built_module_runs_after_a_big_endian_round_trip(route, device, tmp_path):
     (tmp_path / "answer.spv").write_bytes(modules.answer_module().to_bytes("big"))
     program = cllab.load(tmp_path / "answer.spv", route=route)
     x = np.zeros(10, np.float32)
     program.test_kernel.over(10)(x, 42.0)
     assert x.tolist() == [42] + [0] * 9
-    assert program.route == (route or ("native" if loads_spirv else "translated"))
+    assert program.route == (route or ("native" if loads_spirv(device) else "translated"))
 
 
 def test_a_library_and_a_kernel_link_and_run(route):
@@ -107,7 +102,7 @@ def test_compiled_kernels_give_their_sources_results(device, source, level):
 
 def test_binding_is_that_of_source_kernels_but_for_signs(device):
     program = cllab.compile(compiled(SOURCE, options="-O2"))
-    assert refusal(program.saxpy, 2, np.zeros(4), np.zeros(4, "f4"), kind=cllab.ArgumentError) == (
+    assert refusal(cllab.ArgumentError, program.saxpy, 2, np.zeros(4), np.zeros(4, "f4")) == (
         'saxpy: x is "global const float *", but the array is float64. Pass x.astype(np.float32).\n'
         "  kernel void saxpy(float a, global const float *x, global float *y)"
     )
@@ -166,7 +161,7 @@ def test_a_module_that_the_device_cannot_load_is_translated(device):
     program, x = cllab.compile(module), np.zeros(1, np.float32)
     program.store.over(1)(x, 3)
     assert (program.route, x[0]) == ("translated", 3)
-    assert refusal(cllab.compile, module, route="native").endswith(
+    assert refusal(SpirvError, cllab.compile, module, route="native").endswith(
         ". Leave out the route, and it is translated to OpenCL C."
     )
 
@@ -180,19 +175,23 @@ def test_a_program_follows_the_active_device(device, simulator):
 
 def test_nothing_wrong_reaches_the_driver(device, tmp_path):
     invalid = spirv.assemble(modules.STORE.replace("OpStore %out %value", "OpStore %value %out"))
-    assert refusal(cllab.compile, invalid).startswith("The module is not valid SPIR-V for OpenCL.")
-    assert refusal(cllab.compile, modules.negate_user()).startswith("Unresolved symbol: negate.")
-    assert refusal(cllab.compile, modules.negate_library()) == (
+    assert refusal(SpirvError, cllab.compile, invalid).startswith(
+        "The module is not valid SPIR-V for OpenCL."
+    )
+    assert refusal(SpirvError, cllab.compile, modules.negate_user()).startswith(
+        "Unresolved symbol: negate."
+    )
+    assert refusal(SpirvError, cllab.compile, modules.negate_library()) == (
         "The module has no kernel. Link it with one that has: cllab.spirv.link."
     )
-    assert refusal(cllab.compile, modules.with_params(addressing="Physical32")) == (
+    assert refusal(SpirvError, cllab.compile, modules.with_params(addressing="Physical32")) == (
         f"The module needs Physical32 addressing, which {device.name} lacks. "
         "Choose another device with cllab.use."
     )
     (tmp_path / "cut.spv").write_bytes(bytes(modules.answer_module())[:-4])
-    assert refusal(cllab.load, tmp_path / "cut.spv") == (
+    assert refusal(SpirvError, cllab.load, tmp_path / "cut.spv") == (
         "cut.spv: OpFunction at word 37: it has no OpFunctionEnd."
     )
-    assert refusal(cllab.compile, invalid, route="fast", kind=cllab.ArgumentError) == (
+    assert refusal(cllab.ArgumentError, cllab.compile, invalid, route="fast") == (
         'The route is "native" or "translated", not \'fast\'.'
     )

@@ -1,5 +1,6 @@
+from cllab import SpirvError
+from tests.refusals import refusal
 from tests.spirv.modules import answer_module, tunable
-from tests.spirv.refusals import refusal
 
 
 def test_a_copy_gets_the_new_values():
@@ -11,13 +12,15 @@ def test_a_copy_gets_the_new_values():
 
 
 def test_wrong_names_and_values_are_refused():
-    assert refusal(tunable().specialise, {"STOP": 1}) == (
+    assert refusal(SpirvError, tunable().specialise, {"STOP": 1}) == (
         "The module has no specialisation constant STOP. It has STEP, 7, ON, GAIN."
     )
-    assert refusal(answer_module().specialise, {0: 1}) == (
+    assert refusal(SpirvError, answer_module().specialise, {0: 1}) == (
         "The module has no specialisation constant 0. It has none: they need a SpecId decoration."
     )
-    assert refusal(tunable().specialise, {"ON": 2}) == (
+    assert refusal(SpirvError, tunable().specialise, {"ON": 2}) == (
         "Specialisation constant ON is a bool, but 2 is not True or False."
     )
-    assert "but 1.5 is not a whole number" in refusal(tunable().specialise, {"STEP": 1.5})
+    assert "but 1.5 is not a whole number" in refusal(
+        SpirvError, tunable().specialise, {"STEP": 1.5}
+    )

@@ -1,8 +1,8 @@
 import pytest
 
 from cllab import SpirvError, spirv
+from tests.refusals import refusal
 from tests.spirv.modules import STORE, with_params
-from tests.spirv.refusals import refusal
 
 BAD_SUM = STORE.replace("OpReturn\n", "; OpNop\n\n%sum = OpIAdd %float %value %value\nOpReturn\n")
 HEAD = "The module is not valid SPIR-V for OpenCL.\n"
@@ -20,21 +20,21 @@ def test_assembled_text_gets_its_line(each_toolset):
 
 def test_bytes_get_their_word(each_toolset):
     module = spirv.Module(bytes(spirv.assemble(BAD_SUM)))
-    assert refusal(module.validate) == (
+    assert refusal(SpirvError, module.validate) == (
         f"{HEAD}word 56: error: {COMPLAINT}\n  %9 = OpIAdd %float %value %value"
     )
 
 
 def test_ids_are_spelt_as_in_the_text(each_toolset):
     module = spirv.assemble(STORE.replace("%out %value Al", "%out %signature Al"))
-    assert "error: Operand %signature cannot be a type" in refusal(module.validate)
+    assert "error: Operand %signature cannot be a type" in refusal(SpirvError, module.validate)
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.4"])
 def test_the_opencl_environment_applies_at_every_version(version, each_toolset):
     text = STORE.replace("OpMemoryModel Physical64", "OpMemoryModel Logical")
     module = spirv.assemble(f"; Version: {version}\n{text}")
-    assert "Physical32 or Physical64" in refusal(module.validate)
+    assert "Physical32 or Physical64" in refusal(SpirvError, module.validate)
 
 
 def test_capabilities_from_opencl_extensions_are_left_to_the_device_check(each_toolset):
@@ -48,7 +48,7 @@ def test_recursion_is_refused():
     with b.kernel("k", []):
         b.emit("OpFunctionCall", b.type_void(), again)
     assert "error: This call is recursive, which OpenCL does not allow." in refusal(
-        b.build().validate
+        SpirvError, b.build().validate
     )
 
 

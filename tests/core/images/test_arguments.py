@@ -6,6 +6,7 @@ import pytest
 
 import cllab
 from cllab.core.selection import active_backend
+from tests.refusals import refusal
 
 DTYPES = {
     "UNORM_INT8": np.uint8,
@@ -30,10 +31,8 @@ def seen_by(kernel, img):
     return seen
 
 
-def refusal(kernel, *args):
-    with pytest.raises(cllab.ArgumentError) as error:
-        kernel.over(1, 1)(*args)
-    return str(error.value).splitlines()[0]
+def complaint(kernel, *args):
+    return refusal(cllab.ArgumentError, kernel.over(1, 1), *args).splitlines()[0]
 
 
 @pytest.mark.parametrize("make", [np.array, cllab.image])
@@ -145,7 +144,7 @@ def test_a_kernel_reads_the_old_pixels_of_an_image_that_it_writes(kernels, rgb, 
     for expected in (rgb[:, ::-1], rgb):
         kernels.mirror.over(img)(img, img)
         np.testing.assert_array_equal(np.asarray(img), expected)
-    assert refusal(kernels.pair, img, img[1:]) == (
+    assert complaint(kernels.pair, img, img[1:]) == (
         "pair: a and b overlap in memory, and both are written. Give each its own image."
     )
 
@@ -207,7 +206,7 @@ def test_a_crash_loses_images_but_not_samplers(kernels, rgb):
 
 def test_what_does_not_fit_an_image_parameter(kernels, rgb):
     def problem(src):
-        message = refusal(kernels.floats, src, np.zeros((1, 4), np.float32))
+        message = complaint(kernels.floats, src, np.zeros((1, 4), np.float32))
         return message.removeprefix('floats: src is "read_only image2d_t", but ')
 
     assert problem(rgb / 255) == "no image holds float64 pixels. Pass src.astype(np.float32)."
@@ -236,15 +235,15 @@ def test_what_does_not_fit_an_image_parameter(kernels, rgb):
 
 def test_outputs_that_cannot_take_results(kernels, rgb):
     start = 'invert: dst is "write_only image2d_t", but '
-    assert refusal(kernels.invert, rgb, PIL.Image.fromarray(rgb)) == (
+    assert complaint(kernels.invert, rgb, PIL.Image.fromarray(rgb)) == (
         f"{start}a file or PIL image cannot take results. Pass cllab.image(dst)."
     )
     rgb.flags.writeable = False
-    assert refusal(kernels.invert, rgb, rgb) == f"{start}the array is read-only. Pass dst.copy()."
+    assert complaint(kernels.invert, rgb, rgb) == f"{start}the array is read-only. Pass dst.copy()."
 
 
 def test_an_image_is_not_a_pointer(kernels, rgb):
-    assert refusal(kernels.floats, rgb, cllab.image(rgb)) == (
+    assert complaint(kernels.floats, rgb, cllab.image(rgb)) == (
         'floats: seen is "global float4 *", but it was given an image. Declare it image2d_t, or '
         "pass seen.numpy()."
     )
@@ -252,7 +251,7 @@ def test_an_image_is_not_a_pointer(kernels, rgb):
 
 def test_a_kernel_that_reads_both_ways_needs_a_named_format(kernels):
     pixels, seen = np.full((1, 1), 51, np.uint8), np.zeros(1, np.float32)
-    assert refusal(kernels.either, pixels, seen) == (
+    assert complaint(kernels.either, pixels, seen) == (
         'either: src is "read_only image2d_t", but the kernel may use read/write_imagef or '
         "read/write_imageui on it, and uint8 pixels suit one at a time. Use one, or choose with "
         "cllab.image(src, format=('R', 'UNORM_INT8'))."

@@ -9,12 +9,7 @@ import PIL.Image
 import pytest
 
 import cllab
-
-
-def refusal(*args, **options):
-    with pytest.raises(cllab.ArgumentError) as error:
-        cllab.image(*args, **options)
-    return str(error.value)
+from tests.refusals import refusal
 
 
 def test_it_is_indexed_like_numpy(device, rgb):
@@ -87,35 +82,41 @@ def test_memory_is_counted_and_freed(device):
 
 def test_what_cannot_be_an_image(device, rgb):
     assert (
-        refusal((10, 10))
-        == refusal()
+        refusal(cllab.ArgumentError, cllab.image, (10, 10))
+        == refusal(
+            cllab.ArgumentError,
+            cllab.image,
+        )
         == (
             "cllab.image takes either pixels, as in cllab.image(x), or a shape, as in "
             "cllab.image(shape=(480, 640, 4), dtype=np.uint8)."
         )
     )
-    assert refusal(rgb, kind="4d") == "kind is one of 1d, 1d_array, 2d, 2d_array, 3d, not '4d'."
-    assert refusal(rgb.astype(np.int64)) == (
+    assert (
+        refusal(cllab.ArgumentError, cllab.image, rgb, kind="4d")
+        == "kind is one of 1d, 1d_array, 2d, 2d_array, 3d, not '4d'."
+    )
+    assert refusal(cllab.ArgumentError, cllab.image, rgb.astype(np.int64)) == (
         "cllab.image: no image holds int64 pixels. Pass x.astype(np.int32)."
     )
-    assert refusal(rgb, format="BGRA") == (
+    assert refusal(cllab.ArgumentError, cllab.image, rgb, format="BGRA") == (
         "cllab.image: format is 'BGRA'. Pass a channel order and a channel type, such as "
         '("BGRA", "UNORM_INT8"); %cldevices --info lists them.'
     )
-    assert refusal(rgb, format=("RGBA", "FLOAT")) == (
+    assert refusal(cllab.ArgumentError, cllab.image, rgb, format=("RGBA", "FLOAT")) == (
         "cllab.image: a pixel of ('RGBA', 'FLOAT') is 4 × float32, and one of the array is "
         "3 × uint8. Convert the array, or leave format= out."
     )
-    assert refusal(rgb, format=("RGB", "UNORM_INT8")) == (
+    assert refusal(cllab.ArgumentError, cllab.image, rgb, format=("RGB", "UNORM_INT8")) == (
         f"cllab.image: {device.name} has no read_only image2d_t of format ('RGB', 'UNORM_INT8'). "
         "The nearest that it has is ('RGBA', 'UNORM_INT8'): 4 × uint8 a pixel."
     )
     width, height = device._info.images.max_2d
-    assert refusal(shape=(2, 10**9)) == (
+    assert refusal(cllab.ArgumentError, cllab.image, shape=(2, 10**9)) == (
         f"cllab.image: it has 1000000000 × 2 pixels, and an image2d_t on {device.name} has at "
         f"most {width} × {height}. Split it, or pass it to a global pointer."
     )
-    assert refusal("nowhere.png") == (
+    assert refusal(cllab.ArgumentError, cllab.image, "nowhere.png") == (
         "cllab.image: 'nowhere.png' cannot be read (No such file or directory). Check the path and "
         "the file."
     )

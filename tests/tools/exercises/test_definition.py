@@ -3,15 +3,10 @@ import pytest
 
 import cllab
 from cllab.tools.exercises.definition import find
+from tests.refusals import refusal
 from tests.shells import run_script
 
 X = np.arange(4, dtype=np.float32)
-
-
-def refusal(action):
-    with pytest.raises(cllab.ArgumentError) as caught:
-        action()
-    return str(caught.value)
 
 
 def test_cases_are_the_same_each_time():
@@ -35,7 +30,7 @@ def test_ones_own_exercise_replaces_the_courses_even_before_that_is_loaded():
 
 
 def test_an_unknown_name_gets_the_nearest():
-    assert refusal(lambda: find("sakspy")) == (
+    assert refusal(cllab.ArgumentError, lambda: find("sakspy")) == (
         "There is no exercise sakspy. Did you mean saxpy? To use one of your own, first run or "
         "import its @cllab.exercise."
     )
@@ -43,13 +38,13 @@ def test_an_unknown_name_gets_the_nearest():
 
 @pytest.mark.parametrize("sizes", [[], 8])
 def test_an_exercise_needs_sizes(sizes):
-    assert refusal(lambda: cllab.exercise("twice", sizes=sizes)) == (
+    assert refusal(cllab.ArgumentError, lambda: cllab.exercise("twice", sizes=sizes)) == (
         f"An exercise needs sizes, as in sizes=[8, 1, 100], not {sizes}."
     )
 
 
 def test_an_exercise_needs_a_name_that_a_magic_can_take():
-    assert refusal(lambda: cllab.exercise("week 1", sizes=[1])) == (
+    assert refusal(cllab.ArgumentError, lambda: cllab.exercise("week 1", sizes=[1])) == (
         "An exercise is named as a kernel is, such as \"twice\", not 'week 1'."
     )
 
@@ -59,7 +54,7 @@ def test_the_function_must_return_a_case():
     def forgetful(n, rng):
         pass
 
-    assert refusal(lambda: next(find("forgetful").cases())) == (
+    assert refusal(cllab.ArgumentError, lambda: next(find("forgetful").cases())) == (
         "The function of exercise forgetful returned NoneType. Return a cllab.Case."
     )
 
@@ -88,4 +83,4 @@ def test_the_function_must_return_a_case():
     ],
 )
 def test_a_case_that_cannot_be_judged_is_refused(settings, message):
-    assert refusal(lambda: cllab.Case({"x": X}, over=4, **settings)) == message
+    assert refusal(cllab.ArgumentError, lambda: cllab.Case({"x": X}, over=4, **settings)) == message

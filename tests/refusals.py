@@ -2,10 +2,8 @@
 
 import pytest
 
-from cllab import SpirvError
 
-
-def refusal(action, *args, kind=SpirvError, **keywords):
+def refusal(kind, action, /, *args, **keywords):
     with pytest.raises(kind) as caught:
         action(*args, **keywords)
     return str(caught.value)
