@@ -77,6 +77,8 @@ class Signature:
     indexing: Mapping[str, Indexing] | None = None
     prints: bool = False  # may call printf
     dimensions: int | None = None  # how many the work-item functions ask about, where known
+    reads: frozenset[str] = frozenset()  # the arrays and images that it is seen to read
+    branchless: bool = False  # every work-item makes every access in `indexing`
 
     def __str__(self) -> str:
         return f"kernel void {self.name}({', '.join(map(str, self.params))})"

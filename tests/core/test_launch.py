@@ -257,3 +257,11 @@ def test_launches_from_several_threads_are_correct(kernels):
     with ThreadPoolExecutor(3) as threads:
         for a, results in enumerate(threads.map(work, range(1, 4)), 1):
             assert np.array_equal(results, [100 * a * floats(64)] * 2)
+
+
+@pytest.mark.usefixtures("route")
+def test_out_still_uploads_what_the_kernel_reads(kernels):
+    kernels.twice(np.full(8, 99, np.float32))  # leaves other values in the pool
+    x = floats()
+    kernels.twice(cllab.out(x))
+    assert np.array_equal(x, 2 * floats())

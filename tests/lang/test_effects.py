@@ -75,3 +75,20 @@ def test_pixel_kinds_are_followed_through_helpers():
         }"""
     params = read(text, (), {}, 64).signatures["k"].params
     assert [(p.pixel_kinds, p.written) for p in params] == [({"ui"}, False), ({"f"}, True)]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_read"),
+    [
+        ("p[0] = 1; *(p + 1) = 2; put(&p[2]); vstore4(1, 0, p); ((global S *)p)->v.x = 1;", False),
+        ("p[0] *= 2;", True),
+        ("p[0]++;", True),
+        ("p[0] = p[1];", True),
+        ("p[0] = get(p);", True),
+        ("atomic_xchg(p, 1);", True),
+    ],
+)
+def test_reading(body, is_read):
+    found = read(f"{HELPERS} kernel void k(global float *p) {{ {body} }}", (), {}, 64)
+    assert found.problem == ""
+    assert ("p" in found.signatures["k"].reads) == is_read

@@ -36,6 +36,7 @@ class Slot:
         self.where = f"{self.kernel}: {self.name}"
         param = self.param
         self.written = param.written and param.space == "global"
+        self.read = param.name in signature.reads
         self.pack = packer(self.where, param) if param.kind == "value" else None
         # Parameters with one key accept the same device arrays.
         kind = (param.kind, param.space, param.dtype, param.lanes, param.signless)
@@ -194,8 +195,8 @@ def bind_one(slot: Slot, value: object) -> Argument:
     if isinstance(value, Out):
         if slot.param.kind == "value" or slot.param.const:
             raise slot.refusal("cllab.out(...) is for arrays that the kernel writes. Leave it out.")
-        # A promise that the source shows to be false would bring back stale memory.
-        upload, value = not slot.written, value.value
+        # A kernel that reads the array, or never writes it, would bring back stale memory.
+        upload, value = slot.read or not slot.written, value.value
     if slot.param.kind in ("image", "sampler"):
         from cllab.core.images.arguments import bind_image  # it builds on this module
 
