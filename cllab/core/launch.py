@@ -11,6 +11,7 @@ from cllab.core.backend import Backend
 from cllab.core.binding.aliases import check_unwritable, share_buffers
 from cllab.core.binding.arguments import Argument, bind
 from cllab.core.binding.ranges import RangeRequest, check_local_memory, resolve_range
+from cllab.core.binding.reach import check_reach
 from cllab.core.build import BuiltKernel
 from cllab.core.images.arguments import check_images
 from cllab.core.queue import Queue, await_elsewhere, open_recordings
@@ -70,7 +71,9 @@ class Launch:
                 packed: list[Any] = list(map(operator.call, binders, args))
                 if None not in packed:
                     return self._repeat(built, ndrange, packed)
-        return self._run(self._prepare(args, by_name))
+        call = self._prepare(args, by_name)
+        check_reach(call.built.signature, call.arguments, call.ndrange)
+        return self._run(call)
 
     def check(self, /, *args: object, **by_name: object) -> "Report":
         """Looks for bad indices, races, unset values and divergent barriers, on copies."""

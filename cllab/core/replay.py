@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Self
 
+from cllab.core.binding.reach import check_reach
 from cllab.core.launch import Call, Launch
 from cllab.core.queue import await_elsewhere, open_recordings
 from cllab.core.recording import Label
@@ -59,6 +60,7 @@ class Recording:
 
     def _add(self, launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Run:
         call = launch._prepare(args, by_name)
+        check_reach(call.built.signature, call.arguments, call.ndrange)
         _settle([call])
         with call.built.session as session:
             _step(call)

@@ -127,3 +127,11 @@ def test_a_required_group_size_is_the_default(device):
 )
 def test_a_malformed_range_is_explained(kernels, sizes, settings, said):
     assert said in refusal(lambda: kernels.twice.over(*sizes, **settings)(floats()))
+
+
+def test_a_width_that_does_not_fit_the_array_is_named(kernels):
+    assert refusal(lambda: kernels.plane(np.zeros((2, 3), np.int32), 2)).startswith(
+        "plane needs a range, since it indexes out in 2 dimensions with width = 2, but out has "
+        "shape (2, 3). Perhaps"
+    )
+    assert "since an offset is given" in refusal(lambda: kernels.twice.over(offset=1)(floats()))

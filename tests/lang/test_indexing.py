@@ -75,3 +75,23 @@ def test_certain(body, expected):
 )
 def test_uncertain(body):
     assert pitches(body) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("int j = a[i] + n; { a[i] = min(j, 3); }", True),
+        ("if (i < n) a[i] = 1;", False),
+        ("for (; i < n; n = 0) a[i] = 1;", False),
+        ("switch (i / n) { case 0: a[i] = 1; }", False),
+        ("return; a[i] = 1;", False),
+        ("i < n && a[i]++;", False),
+        ("i < n ? a[i]++ : 0;", False),
+        ("i / n ?: a[i]++;", False),
+        ("n = sizeof(a[i]);", False),
+    ],
+)
+def test_branches(body, expected):
+    found = read(f"kernel void k(global int *a, int n) {{ {ONE} {body} }}", (), {}, 64)
+    assert found.problem == ""
+    assert found.signatures["k"].branchless == expected

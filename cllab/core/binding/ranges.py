@@ -192,10 +192,26 @@ def _ask_for_range(signature: Signature, arguments: Sequence[Argument]) -> Launc
         + " and ".join(names)
         for sizes, names in candidates.items()
     ]
-    why = "its arrays differ in size" if signature.indexing else "it cannot be told from the source"
     if not choices:
         return LaunchError(f"{name} needs a range. Say how many work-items: {name}.over(8)(...).")
+    why = _why_uncertain(signature, arguments)
     return LaunchError(f"{name} needs a range, since {why}. Perhaps one of:{''.join(choices)}")
+
+
+def _why_uncertain(signature: Signature, arguments: Sequence[Argument]) -> str:
+    if not signature.indexing:
+        return "it cannot be told from the source"
+    by_name = {argument.slot.param.name: argument for argument in arguments}
+    for name, how in signature.indexing.items():
+        if name in by_name and not _covering(shape := by_name[name].shape or (), how, by_name):
+            given = [f"{each} = {by_name[each].value}" for each in how.pitches if each in by_name]
+            return (
+                f"it indexes {name} in {how.dimensions} dimensions"
+                f"{' with ' + ' and '.join(given) if given else ''}, but {name} has shape {shape}"
+            )
+    return (
+        "an offset is given" if infer_sizes(signature, arguments) else "its arrays differ in size"
+    )
 
 
 def _group_shape(signature: Signature, sizes: Sizes, local: Sizes | None) -> Sizes | None:
