@@ -10,7 +10,15 @@ from typing import Any, Self, TypeVar
 
 from cllab.core.queue import Queue, new_handle
 from cllab.model.device import DeviceInfo
-from cllab.model.errors import DataLost, DeviceError, Error, KernelFault, KernelTimeout, LaunchError
+from cllab.model.errors import (
+    DataLost,
+    DeviceError,
+    Error,
+    KernelFault,
+    KernelTimeout,
+    LaunchError,
+    explain_stop,
+)
 from cllab.model.units import format_bytes
 from cllab.runtime.protocol import DriverFault, DriverRefusal, ImageSpec, Runtime, Unresponsive
 from cllab.runtime.segment import Segment
@@ -38,12 +46,17 @@ class Session:
         self.default = Queue(self, "default", blocking=True)
         self.busy: set[Queue] = set()  # streams with work in flight
         self.user_memory: dict[int, int] = {}  # bytes by handle, of arrays and images
+        self._stopping = False  # Stop is ending the worker under another thread
         self._owned: dict[Any, Any] = {}
         self._clock = (0, -_CLOCK_SECONDS)
         _open.add(self)
 
     def __enter__(self) -> Self:
-        self.lock.acquire()
+        try:
+            self.lock.acquire()
+        except KeyboardInterrupt:
+            self._stop_other_thread()
+            raise
         if self.ended:
             self.lock.release()
             raise DataLost(f"The device's worker ended when {self.ended}. Run this again.")
@@ -155,6 +168,9 @@ class Session:
         if isinstance(error, DriverRefusal):
             failure = _refusal(names, str(error))
             self._abandon(failure)
+        elif isinstance(error, DriverFault) and self._stopping:
+            failure = DataLost(f"This work was lost when {culprit} was stopped. Run it again.")
+            self.end(f"{culprit} was stopped", failure)
         elif isinstance(error, DriverFault):
             failure = KernelFault(f"{_fault(names, str(error))} {self._aftermath()}")
             self.end(f"{culprit} crashed", failure)
@@ -166,7 +182,10 @@ class Session:
             self.end(f"{culprit} timed out", failure)
         else:
             if isinstance(error, KeyboardInterrupt):
+                aftermath = self._aftermath()
                 self._stop(culprit)
+                if self.ended:
+                    explain_stop(error, f"{self.ended}. {aftermath}")
             self.default.abandon(DataLost("This work was interrupted. Run it again."))
             return None
         return failure
@@ -181,6 +200,16 @@ class Session:
         finally:
             if not idle:
                 self.end(f"{culprit} was stopped")
+
+    def _stop_other_thread(self) -> None:
+        """Stop reaches only the main thread, so it has to end an endless launch of another."""
+        if self.lock.acquire(timeout=_GRACE_SECONDS):
+            self.lock.release()
+        elif self.isolated:
+            self._stopping = True
+            self.runtime.close()
+            with self.lock:
+                self.end("its work was stopped")
 
     def _aftermath(self) -> str:
         if not self.isolated:

@@ -9,11 +9,11 @@ from cllab.core.queue import Queue
 from cllab.core.selection import Which, backend_of
 from cllab.core.session import Session
 from cllab.core.work import Work
-from cllab.model.errors import ArgumentError
+from cllab.model.errors import ArgumentError, Error
 
 _numbers = itertools.count(1)
 
-After = Work | Iterable[Work]
+After = Work | Iterable[Work | None] | None
 
 
 class Stream:
@@ -44,8 +44,12 @@ class Stream:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            self.close()
+        except Error:
+            if not failure:  # or it would hide its own cause, such as Stop
+                raise
 
     def __repr__(self) -> str:
         state = ", closed" if self._closed else ""
@@ -69,7 +73,9 @@ def checked_stream(stream: object) -> Stream | None:
 
 
 def checked_after(after: object) -> tuple[Work, ...]:
-    works = tuple(after) if isinstance(after, Iterable) else (after,)
+    """None stands for no work, as in the first round of a loop."""
+    given = after if isinstance(after, Iterable) else (after,)
+    works = tuple(work for work in given if work is not None)
     for work in works:
         if not isinstance(work, Work):
             raise ArgumentError(

@@ -14,14 +14,24 @@ class Error(Exception):
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback through cllab's own frames.
-        lines = f"\x1b[31m{type(self).__name__}\x1b[0m: {self}".splitlines()
-        calls = [
-            f"{'' if frame.name == '<module>' else f'in {frame.name}, '}line {frame.lineno}: "
-            f"{frame.line}"
-            for frame in traceback.extract_tb(self.__traceback__)
-            if _CELL_FILE.search(frame.filename) and "get_ipython()" not in (frame.line or "")
-        ]
-        return [*calls[-3:], *lines]
+        return _brief(self, str(self), traceback.extract_tb(self.__traceback__))
+
+
+def explain_stop(stop: BaseException, message: str) -> None:
+    """Has a KeyboardInterrupt that is being raised show as cllab's errors do."""
+    stop.add_note(message)
+    vars(stop)["_render_traceback_"] = _brief(stop, message, traceback.extract_stack()).copy
+
+
+def _brief(error: BaseException, message: str, frames: traceback.StackSummary) -> list[str]:
+    lines = f"\x1b[31m{type(error).__name__}\x1b[0m: {message}".splitlines()
+    calls = [
+        f"{'' if frame.name == '<module>' else f'in {frame.name}, '}line {frame.lineno}: "
+        f"{frame.line}"
+        for frame in frames
+        if _CELL_FILE.search(frame.filename) and "get_ipython()" not in (frame.line or "")
+    ]
+    return [*calls[-3:], *lines]
 
 
 class DeviceError(Error):

@@ -259,3 +259,42 @@ def test_a_worker_outlives_its_thread_and_ignores_forks_and_local_modules(device
         cwd=tmp_path,
     )
     assert printed == "[0. 2.]\n[0. 2.]\n"
+
+
+def test_stop_ends_an_endless_kernel_of_another_thread(kernels):
+    errors = []
+
+    def spin():
+        try:
+            kernels.spin.over(1)(np.zeros(2, np.int32))
+        except cllab.Error as error:
+            errors.append(str(error))
+
+    assert_works(kernels)
+    thread = threading.Thread(target=spin, daemon=True)
+    thread.start()
+    while not active_backend().current.default.pending:
+        time.sleep(0.01)
+    stop(lambda: kernels.twice(floats()), after=0.5)
+    thread.join(30)
+    assert errors == ["This work was lost when spin was stopped. Run it again."]
+    assert_works(kernels)
+
+
+def test_stop_says_what_was_lost_and_no_stream_hides_it(kernels):
+    kept = cllab.zeros(8)
+
+    def wait():
+        with cllab.Stream() as first, cllab.Stream() as second:
+            kernels.spin.over(1, stream=first)(np.zeros(2, np.int32))
+            run = kernels.spin.over(1, stream=second)(np.zeros(2, np.int32))
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            run.wait()
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        wait()
+    assert caught.value._render_traceback_() == [
+        "\x1b[31mKeyboardInterrupt\x1b[0m: spin was stopped. Numpy arrays are unchanged, and the "
+        "next launch starts a fresh worker. Arrays on the device were lost."
+    ]
+    assert "lost" in repr(kept)

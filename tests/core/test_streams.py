@@ -143,3 +143,11 @@ def test_a_closed_stream_takes_no_work(kernels):
         launch(x)
     with pytest.raises(cllab.ArgumentError, match="done is closed"):
         launch(x)
+
+
+def test_none_is_no_work_to_wait_for(kernels):
+    x, last = cllab.array(floats()), None
+    with cllab.Stream() as stream:
+        for _ in range(2):
+            last = kernels.twice.over(8, stream=stream, after=last)(x)
+    assert np.array_equal(x, 4 * floats())
