@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,20 @@ class Array:
             raise ValueError("A device array reaches numpy only as a copy.")
         return np.asarray(self.numpy(), dtype)
 
+    def __eq__(self, other: object) -> bool:
+        return is_same(self, other)
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        """The value of its one element, as in numpy."""
+        if self.size != 1:
+            raise ArgumentError(
+                f"An array of shape {self.shape} is neither true nor false. Test x.numpy().any(), "
+                "or x.size."
+            )
+        return bool(self.numpy())
+
     def __len__(self) -> int:
         return len(self._region.layout)
 
@@ -168,6 +183,15 @@ def array(
     result = empty(data.shape, data.dtype, device=device)
     result[...] = data
     return result
+
+
+def is_same(on_device: object, other: object) -> bool:
+    """For ==, where a plain False would pass for a comparison of the elements."""
+    if other is not on_device and (
+        isinstance(other, Number | list | tuple) or hasattr(other, "__array__")
+    ):
+        raise ArgumentError("== and != do not compare data on a device. Compare x.numpy().")
+    return other is on_device
 
 
 def _basic_index(part: Any) -> Any:

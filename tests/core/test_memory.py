@@ -169,3 +169,17 @@ def test_two_devices_work_at_once(kernels, device, simulator):
     with pytest.raises(cllab.ArgumentError, match=r"Bring it over with cllab.array\(x\)"):
         kernels.twice(there)
     assert np.array_equal(cllab.array(there), here)
+
+
+def test_comparisons_and_truth_are_never_silently_wrong(device):
+    flag, x = cllab.zeros(1, np.int32), cllab.zeros((2, 2))
+    assert not flag
+    flag[0] = 1
+    assert flag
+    with pytest.raises(cllab.ArgumentError, match=r"shape \(2, 2\) is neither true nor false"):
+        bool(x)
+    for data in (x, cllab.image(shape=(2, 2))):
+        assert data in {data} and data != "x"
+        for other in (0, np.zeros((2, 2)), x[:]):
+            with pytest.raises(cllab.ArgumentError, match=r"Compare x\.numpy\(\)"):
+                assert other != data

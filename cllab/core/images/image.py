@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from cllab.core.array import Array, assignable
+from cllab.core.array import Array, assignable, is_same
 from cllab.core.binding.misfit import Misfit
 from cllab.core.images import formats, transfers
 from cllab.core.images.photos import is_photo, photo_pixels
@@ -76,6 +76,11 @@ class Image:
         if copy is False:
             raise ValueError("A device image reaches numpy only as a copy.")
         return np.asarray(self.numpy(), dtype)
+
+    def __eq__(self, other: object) -> bool:
+        return is_same(self, other)
+
+    __hash__ = object.__hash__
 
     def __len__(self) -> int:
         return self.shape[0]
