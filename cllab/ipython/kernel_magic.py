@@ -39,7 +39,8 @@ class KernelMagics(Magics):
     def clkernel(self, line: str, cell: str | None = None) -> Any:
         shell = self.shell
         assert shell
-        flags = FLAGS.read(line, shell.user_ns)
+        with rebuilding(shell, cell or "", None):
+            flags = FLAGS.read(line, shell.user_ns)
         if flags.header or flags.library:
             _define_part(flags, cell)
             return None

@@ -60,6 +60,11 @@ def publish(shell: InteractiveShell, program: Program, program_name: str | None)
             notices.append(f"The kernel {name} replaces the variable {name} ({kind}).")
         elif variable not in namespace and hasattr(builtins, variable):
             notices.append(f"The kernel {name} hides Python's own {name}; del {name} restores it.")
+        elif isinstance(old := namespace.get(variable), Kernel) and old._retired:
+            old._retired = (
+                f"This is an earlier {name}, from before its cell was mended. Use the name "
+                f"{variable} again, and make its launches anew with {variable}.over(...)."
+            )
         namespace[variable] = kernel
     if program_name:
         namespace[program_name] = program

@@ -45,8 +45,10 @@ class SpirvMagics(Magics):
     def clspirv(self, line: str, cell: str | None = None) -> Any:
         shell = self.shell
         assert shell
-        flags = FLAGS.read(line, shell.user_ns)
-        with rebuilding(shell, "", flags.name, _ENTRY_POINT.findall(cell or "")):
+        kernels = _ENTRY_POINT.findall(cell or "")
+        with rebuilding(shell, "", None, kernels):
+            flags = FLAGS.read(line, shell.user_ns)
+        with rebuilding(shell, "", flags.name, kernels):
             modules = _modules(flags, cell, shell.user_ns)
             is_library = len(modules) == 1 and not modules[0].kernels
             if is_library and not (wants_launch(flags) or flags.name or flags.exercise):

@@ -149,3 +149,16 @@ def test_unloading_removes_the_magics(shell):
     assert shell.ipython.find_cell_magic("clkernel") is None
     shell.run("%load_ext cllab")
     assert shell.run("%cldevices").text
+
+
+@pytest.mark.parametrize("flags", ["--bogus", "-D N={missing}"])
+def test_bad_flags_also_withdraw_the_old_code(shell, flags):
+    shell.run(f"%%clkernel\n{TWICE}")
+    shell.run("x = np.ones(2, np.float32); launch = twice.over(2)")
+    assert shell.attempt(f"%%clkernel {flags}\n{TWICE.replace('2;', '3;')}").error
+    assert "twice is out of date" in str(shell.attempt("twice(x)").error)
+    shell.run(f"%%clkernel\n{TWICE}")
+    assert str(shell.attempt("launch(x)").error) == (
+        "This is an earlier twice, from before its cell was mended. Use the name twice again, and "
+        "make its launches anew with twice.over(...)."
+    )
