@@ -117,6 +117,7 @@ _BY_MESSAGE = {
     r"invalid conversion between (ext-)?vector": (
         "Vectors are not cast. Use convert_float4(v) or its like."
     ),
+    r"(?i)recursi(ve|on)": "OpenCL C has no recursion. Write a loop, with an array for a stack.",
     r"^unresolved symbol": "Define it in this program, or link the library that does.",
 }
 _UNKNOWN_NAME = re.compile(

@@ -258,6 +258,8 @@ class Worker:
             return "the worker was killed, perhaps for lack of memory"
         cause = (signal.strsignal(-code) or "").lower() if code < 0 else f"exit status {code}"
         lines = self.stderr[-2000:].decode(errors="replace").strip().splitlines()
+        # LLVM takes any abort for its own bug, even where a kernel has corrupted the heap.
+        lines = [line for line in lines if "submit a bug report" not in line]
         # A wild access leaves no message: what is there is older chatter.
         said = f": {lines[-1].strip()}" if lines and code != -signal.SIGSEGV else ""
         return f"{cause}{said}"

@@ -279,3 +279,15 @@ def test_mistakes_with_programs_are_explained(kernels):
     with pytest.raises(cllab.BuildError, match=r"There is no file missing\.cl"):
         cllab.load("missing.cl")
     assert cllab.compile("float helper(void) { return 1; }").kernels == {}
+
+
+def test_a_declaration_must_match_its_library():
+    cllab.library("typed", "int factor(int a) { return a; } float4 f(const float4 v) { return v; }")
+    with pytest.raises(cllab.BuildError) as caught:
+        cllab.compile(f"float factor(float);\n#define FACTOR factor(2)\n{SCALE}", link="typed")
+    assert str(caught.value) == (
+        "factor is declared as float factor(float), but its library defines int factor(int). "
+        "Make them agree, best through one header that both include."
+    )
+    source = f"typedef float4 V; V f(V);\n#define FACTOR f((V)(2)).x\n{SCALE}"
+    assert scaled(cllab.compile(source, link="typed")) == [0, 2, 4]

@@ -94,6 +94,8 @@ def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: s
     types = [each for each, (held, _) in _CHANNEL_TYPES.items() if held == given]
     if not types:
         nearest = np.dtype(_WIDER.get(dtype.kind, np.float32))
+        if kinds & {"f", "h"} and nearest.itemsize == 4:
+            nearest = np.dtype(np.float32)
         fix = f"Pass {name}.astype(np.{nearest})." if dtype.kind in "biuf" else "Pass real numbers."
         raise Misfit(f"no image holds {describe_dtype(dtype)} pixels. {fix}")
     suited = [each for each in types if suits(each, kinds)]
