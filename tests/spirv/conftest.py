@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from cllab.spirv import tools
@@ -7,9 +9,13 @@ from tests.needs import require
 @pytest.fixture(params=["system", "wheel"])
 def each_toolset(request, monkeypatch):
     """SPIRV-Tools from the system alone, then from the `spirv` extra alone."""
-    monkeypatch.setattr(
-        tools, "in_wheel" if request.param == "system" else "on_system", lambda *_: ()
-    )
+    hidden = "in_wheel" if request.param == "system" else "on_system"
+    find = getattr(tools, hidden)
+
+    def compilers_only(*args):
+        return () if Path(args[-1]).name.startswith("spirv-") else find(*args)
+
+    monkeypatch.setattr(tools, hidden, compilers_only)
     try:
         found = tools.spirv_tool("spirv-val")
     except tools.SpirvError:
