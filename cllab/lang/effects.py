@@ -6,13 +6,14 @@ or a copy into a variable that is followed in turn, counts as a write.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from clang.cindex import Cursor
 
 from cllab.lang import syntax
+from cllab.lang.graphs import reachable
 from cllab.lang.layouts import points_to_const
 from cllab.lang.syntax import Kind, Node, TypeKind, identity
 
@@ -94,7 +95,7 @@ class Effects:
             found = (self.definition(callee) for _, callee in self._functions[key].calls)
             return [identity(each.cursor) for each in found if each]
 
-        return [self._functions[key] for key in _closure(identity(function.cursor), callees)]
+        return [self._functions[key] for key in reachable([identity(function.cursor)], callees)]
 
     def externals(self, functions: Iterable[Function]) -> list[Cursor]:
         """The built-in and undefined functions that these call."""
@@ -121,7 +122,7 @@ class Effects:
         return {name for uses in self._spread(param) for name in uses.builtins}
 
     def _spread(self, param: Cursor) -> list[_Uses]:
-        keys = _closure(identity(param), lambda key: self._uses[key].copies)
+        keys = reachable([identity(param)], lambda key: self._uses[key].copies)
         return [self._uses[key] for key in keys]
 
     def _note(self, function: Function) -> None:
@@ -244,13 +245,3 @@ def is_addressed(place: Node) -> bool:
     if parent.kind == Kind.IMPLICIT:
         return place.type_kind in syntax.ARRAY_KINDS
     return parent.kind == Kind.UNARY and parent.operator == "&"
-
-
-def _closure(start: int, successors: Callable[[int], Iterable[int]]) -> list[int]:
-    found, seen = [start], {start}
-    for key in found:
-        for successor in successors(key):
-            if successor not in seen:
-                seen.add(successor)
-                found.append(successor)
-    return found

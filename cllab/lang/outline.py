@@ -5,10 +5,11 @@ variables than were involved.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cllab.lang.graphs import reachable
 from cllab.model.signature import Space
 
 Position = tuple[int, int]  # line and column of the flat text
@@ -73,18 +74,8 @@ class Outline:
 
     def feeding(self, line: UnitLine) -> set[Variable]:
         """Every variable whose value may reach this line."""
-        return _closure(self.inputs[line], lambda variable: self.inputs[variable])
+        return set(reachable(self.inputs[line], lambda variable: self.inputs[variable]))
 
     def _behind(self, variable: Variable) -> set[Variable]:
-        reached = _closure([variable], lambda pointer: self.targets[pointer])
+        reached = set(reachable([variable], lambda pointer: self.targets[pointer]))
         return {each for each in reached if not each.is_pointer}
-
-
-def _closure(start: Iterable[Variable], step: Callable[[Variable], set[Variable]]) -> set[Variable]:
-    reached = set(start)
-    waiting = list(reached)
-    while waiting:
-        new = step(waiting.pop()) - reached
-        reached |= new
-        waiting += new
-    return reached
