@@ -9,8 +9,8 @@ import numpy as np
 
 from cllab.core.backend import Backend
 from cllab.core.binding.arguments import Slot, quick_binder
-from cllab.core.recording import Label, host_span
 from cllab.core.session import Resource, Session
+from cllab.core.spans import Label, host_span
 from cllab.model.diagnostic import Diagnostic
 from cllab.model.signature import DriverKernel, Signature
 from cllab.runtime.protocol import BuildRequest, BuildResult

@@ -15,8 +15,8 @@ from cllab.core.binding.reach import check_reach
 from cllab.core.build import BuiltKernel
 from cllab.core.images.arguments import check_images
 from cllab.core.queue import Queue, await_elsewhere, open_recordings
-from cllab.core.recording import recorders
 from cllab.core.selection import active, active_backend
+from cllab.core.spans import recorders
 from cllab.core.stream import Stream
 from cllab.core.transfer.loans import Loan
 from cllab.core.work import Lease, Run, Work

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
-from cllab.core.recording import HOST, Label, Recorder, recorders
 from cllab.core.session import drain_all
+from cllab.core.spans import HOST, Label, Recorder, recorders
 from cllab.model.span import Span
 from cllab.render import chrome_trace
 from cllab.render.summary import summary

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cllab.core.interrupts import uninterrupted
-from cllab.core.recording import Label, Recorder, recorders
+from cllab.core.spans import Label, Recorder, recorders
 from cllab.core.work import Lease, Work
 from cllab.model.errors import ArgumentError, Error
 from cllab.model.ndrange import NDRange

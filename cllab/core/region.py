@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cllab.core.queue import Queue
-from cllab.core.recording import Label
 from cllab.core.session import Resource, Session
 from cllab.core.shapes import Shape
+from cllab.core.spans import Label
 from cllab.model.errors import ArgumentError, DataLost, DeviceError
 from cllab.model.ndrange import NDRange
 from cllab.runtime.protocol import BuildRequest, Unit

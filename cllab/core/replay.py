@@ -7,7 +7,7 @@ from typing import Self
 from cllab.core.binding.reach import check_reach
 from cllab.core.launch import Call, Launch
 from cllab.core.queue import await_elsewhere, open_recordings
-from cllab.core.recording import Label
+from cllab.core.spans import Label
 from cllab.core.stream import After, Stream, checked_after, checked_stream, queue_for
 from cllab.core.work import Lease, Run
 from cllab.model.errors import ArgumentError

@@ -11,10 +11,10 @@ from cllab.core.binding.values import packer
 from cllab.core.images.image import Image
 from cllab.core.interop import is_pyopencl
 from cllab.core.queue import Queue, await_results, new_handle
-from cllab.core.recording import Label
 from cllab.core.region import Region, move
 from cllab.core.session import Session
 from cllab.core.shapes import Shape
+from cllab.core.spans import Label
 from cllab.core.stream import describe_place
 from cllab.core.transfer.loans import Terms, is_used_in_place, lend
 from cllab.core.work import Lease

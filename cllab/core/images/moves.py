@@ -10,8 +10,8 @@ import numpy as np
 from cllab.core.images.formats import opaque
 from cllab.core.images.window import NDArray, Window
 from cllab.core.queue import Queue
-from cllab.core.recording import Label
 from cllab.core.region import Region, move
+from cllab.core.spans import Label
 from cllab.core.transfer.chunks import copy_bytes
 from cllab.core.transfer.guards import GUARD_BYTES
 from cllab.core.transfer.moves import PlainBytes, Upload

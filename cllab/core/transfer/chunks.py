@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cllab.core.queue import Queue
-from cllab.core.recording import Label
 from cllab.core.session import Session
+from cllab.core.spans import Label
 from cllab.core.transfer.guards import GUARD_BYTES, Bytes
 from cllab.core.transfer.staging import Staging
 from cllab.runtime.cores import usable_cores

@@ -6,8 +6,8 @@ import numpy as np
 
 from cllab.core.binding.host_arrays import HostArray
 from cllab.core.queue import Queue
-from cllab.core.recording import Label, host_span
 from cllab.core.session import Session
+from cllab.core.spans import Label, host_span
 from cllab.core.transfer.chunks import copy_bytes
 from cllab.core.transfer.guards import (
     GUARD_BYTES,

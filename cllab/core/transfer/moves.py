@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from cllab.core.queue import Queue
-from cllab.core.recording import Label
+from cllab.core.spans import Label
 from cllab.core.transfer.chunks import Ring, copy_bytes
 from cllab.core.transfer.guards import GUARD_BYTES, Bytes
 from cllab.core.transfer.pinned import find_pinned

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cllab.core.queue import Queue, await_elsewhere, await_results
-from cllab.core.recording import Label
 from cllab.core.region import Region, move
+from cllab.core.spans import Label
 from cllab.core.transfer.moves import Download, PlainBytes, Upload
 from cllab.core.transfer.pinned import find_pinned
 from cllab.core.work import Lease, Transfer, Work
