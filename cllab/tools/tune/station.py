@@ -43,9 +43,9 @@ Fall = tuple[int, Outcome]  # a finalist that failed after all
 class _Failure(Exception):
     """Of one configuration. Any other error is the whole sweep's."""
 
-    def __init__(self, outcome: Outcome, finalist: int = 0) -> None:
+    def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
-        self.finalist = finalist
+        self.finalist = 0
 
 
 class Station:
