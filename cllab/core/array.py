@@ -207,8 +207,12 @@ def _basic_index(part: Any) -> Any:
 
 def assignable(value: Any, target: NDArray) -> NDArray:
     """Converted as numpy would, except that fractions and overflows are refused, not cut off."""
+    if np.ma.is_masked(value):
+        raise ArgumentError("A device has no masks. Pass x.filled(value).")
     try:
         given = np.asarray(value, target.dtype if target.dtype.names else None)
+        if value is None or (given.dtype.kind == "c" and target.dtype.kind != "c"):
+            raise TypeError("it is not real. Pass real numbers.")
         with np.errstate(invalid="ignore"):
             converted = given.astype(target.dtype, copy=False)
         np.broadcast_to(converted, target.shape)

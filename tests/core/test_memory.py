@@ -183,3 +183,9 @@ def test_comparisons_and_truth_are_never_silently_wrong(device):
         for other in (0, np.zeros((2, 2)), x[:]):
             with pytest.raises(cllab.ArgumentError, match=r"Compare x\.numpy\(\)"):
                 assert other != data
+
+
+@pytest.mark.parametrize("value", [None, 1j, np.ma.masked_array([1.0, 2.0], [True, False])])
+def test_assignment_drops_no_part_of_a_value(device, value):
+    with pytest.raises(cllab.ArgumentError, match=r"is not real|has no masks"):
+        cllab.zeros(2)[:] = value

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cllab.core.binding.arguments import Argument, HostArgument
+from cllab.core.transfer.pinned import find_pinned
 from cllab.model.errors import KernelFault
 from cllab.model.ndrange import NDRange
 from cllab.model.signature import Indexing, Signature
@@ -35,7 +36,11 @@ def check_reach(signature: Signature, arguments: Sequence[Argument], ndrange: ND
 
 
 def _is_guarded(argument: Argument) -> bool:
-    return isinstance(argument, HostArgument) and argument.slot.written
+    """A slice of a pinned array, or of another argument, has its neighbours for guards."""
+    if not isinstance(argument, HostArgument) or not argument.slot.written:
+        return False
+    pinned = find_pinned(argument.host.raw)
+    return argument.host.nbytes == (pinned[0] if pinned else argument.owner.host).nbytes
 
 
 def _last_index(how: Indexing, ndrange: NDRange, by_name: dict[str, Argument]) -> int:

@@ -32,3 +32,9 @@ def test_rows_are_as_wide_as_the_kernel_is_told(kernels):
     kernels.plane.over(4, 3)(out, 4)
     kernels.plane.over(2, 2)(out, 10)
     assert "out[14], 3 elements past" in fault(kernels.plane.over(3, 4), out, 4)
+
+
+def test_a_slice_does_not_spill_into_its_neighbours(kernels):
+    x = floats()
+    assert "x[4], 1 element past" in fault(kernels.twice.over(5), cllab.pinned(8)[:4])
+    assert "y[4], 1 element past" in fault(kernels.both.over(5), x, x[:4])
