@@ -127,6 +127,11 @@ def _checked_text(source: object) -> str:
 
 def _announced(program: Program) -> Program:
     build = program._latest
-    if messages := [*map(str, build.diagnostics), *build.notices]:
+    hidden = [
+        f'The kernel {name} is program.kernels["{name}"], since program.{name} is taken.'
+        for name in (signature.name for signature in build.signatures.values())
+        if name in vars(Program)
+    ]
+    if messages := [*map(str, build.diagnostics), *build.notices, *hidden]:
         warnings.warn("\n".join(messages), Notice, stacklevel=3)
     return program

@@ -1,5 +1,6 @@
 """The headers and libraries that have been given names, for other programs to use."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from cllab.lang.options import Options
@@ -20,14 +21,23 @@ class _Registry:
     headers: dict[str, SourceFile] = field(default_factory=dict)
     libraries: dict[str, Part] = field(default_factory=dict)
     edits: int = 0
+    _last_edits: dict[str, int] = field(default_factory=dict)  # by name
 
     def set_header(self, name: str, file: SourceFile) -> None:
-        self.edits += self.headers.get(name) != file
+        if self.headers.get(name) != file:
+            self._note_edit(name)
         self.headers[name] = file
 
     def set_library(self, name: str, part: Part) -> None:
-        self.edits += self.libraries.get(name) != part
+        if self.libraries.get(name) != part:
+            self._note_edit(name)
         self.libraries[name] = part
+
+    def edited_since(self, edits: int, names: Iterable[str]) -> bool:
+        return any(self._last_edits.get(name, 0) > edits for name in names)
+
+    def _note_edit(self, name: str) -> None:
+        self._last_edits[name] = self.edits = self.edits + 1
 
 
 registry = _Registry()

@@ -1,7 +1,7 @@
 """Programs, which build themselves on whichever device they are used on."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -72,6 +72,11 @@ class Program:
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self._latest.signatures.values())) or "a program with no kernels"
+
+    def __reduce__(self) -> NoReturn:
+        raise ArgumentError(
+            "A program or kernel cannot be copied or pickled. Pass its source, and build it there."
+        )
 
     def _build_on(self, backend: Backend) -> Build:
         if self._retired:

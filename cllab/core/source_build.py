@@ -34,6 +34,7 @@ _PYOPENCL_HEADERS = [folder / "cl"] if (folder := pyopencl_folder()) else []
 class FlatUnit:
     source: Source
     options: Options
+    link: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,14 @@ class SourceRecipe:
         unedited = all(_stamp(path) in (stamp, None) for path, stamp in self.stamps)
         if unedited and self.edits == registry.edits:
             return self
-        if not all(path.exists() for path, _ in self.stamps):
+        gone = not all(path.exists() for path, _ in self.stamps)
+        if gone and unedited and not registry.edited_since(self.edits, self._names()):
             return self
         return SourceRecipe.prepare(self.part, runnable=self.runnable)
+
+    def _names(self) -> set[str]:
+        """Of the header cells and libraries that it uses."""
+        return {name for unit in self.units for name in (*unit.link, *unit.source.headers)}
 
     def build(self, backend: Backend) -> Build:
         session = backend.session()
@@ -177,7 +183,7 @@ def _with_libraries(part: Part) -> list[Part]:
 def _flatten(part: Part) -> FlatUnit:
     include = [*part.options.include, *_PYOPENCL_HEADERS]
     source = flatten(part.files, include, registry.headers, dict(part.options.defines))
-    return FlatUnit(source, part.options)
+    return FlatUnit(source, part.options, part.link)
 
 
 def _stamp(path: Path) -> _Stamp:

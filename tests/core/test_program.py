@@ -1,3 +1,4 @@
+import pickle
 import time
 import warnings
 
@@ -291,3 +292,35 @@ def test_a_declaration_must_match_its_library():
     )
     source = f"typedef float4 V; V f(V);\n#define FACTOR f((V)(2)).x\n{SCALE}"
     assert scaled(cllab.compile(source, link="typed")) == [0, 2, 4]
+
+
+def test_an_edit_is_not_ignored_because_another_include_is_gone(tmp_path):
+    (tmp_path / "gone.h").write_text("#define FACTOR EDITED\n")
+    cllab.header("edited.h", "#define EDITED 2")
+    program = cllab.compile(f'#include "gone.h"\n#include "edited.h"\n{SCALE}', include=tmp_path)
+    (tmp_path / "gone.h").unlink()
+    cllab.header("unrelated.h", "")
+    assert scaled(program) == [0, 2, 4]
+    cllab.header("edited.h", "#define EDITED 3")
+    with pytest.raises(cllab.BuildError, match=r"gone\.h"):
+        scaled(program)
+
+
+def test_a_kernel_named_after_an_attribute_gets_a_notice():
+    with pytest.warns(cllab.Notice) as caught:
+        program = cllab.compile("kernel void route(global int *x) { x[0] = 1; }")
+    assert str(caught[0].message) == (
+        'The kernel route is program.kernels["route"], since program.route is taken.'
+    )
+    with pytest.raises(cllab.ArgumentError, match="cannot be copied or pickled"):
+        pickle.dumps(program.kernels["route"])
+
+
+def test_no_other_local_size_is_offered_where_one_is_required():
+    source = "kernel __attribute__((reqd_work_group_size(4, 1, 1))) void four(global float *x) {}"
+    with pytest.raises(cllab.LaunchError) as caught:
+        cllab.compile(source).four.over(6)(floats())
+    assert str(caught.value) == (
+        "four: the range 6 is not a multiple of the local size 4. The kernel requires that size, "
+        "so round up to .over(8) and have the kernel skip ids past the end."
+    )

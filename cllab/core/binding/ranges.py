@@ -75,7 +75,7 @@ def resolve_range(
         if sizes is None:
             raise _ask_for_range(signature, arguments)
     ndrange = NDRange(sizes, _group_shape(signature, sizes, request.local), request.offset)
-    _check(signature.name, ndrange, info)
+    _check(signature, ndrange, info)
     return ndrange
 
 
@@ -227,8 +227,8 @@ def _group_shape(signature: Signature, sizes: Sizes, local: Sizes | None) -> Siz
     return local or required[: len(sizes)]
 
 
-def _check(kernel: str, ndrange: NDRange, info: DeviceInfo) -> None:
-    sizes, local = ndrange.sizes, ndrange.local
+def _check(signature: Signature, ndrange: NDRange, info: DeviceInfo) -> None:
+    kernel, sizes, local = signature.name, ndrange.sizes, ndrange.local
     for what, given in (("local", local), ("offset", ndrange.offset)):
         if given and len(given) != len(sizes):
             raise LaunchError(
@@ -249,9 +249,12 @@ def _check(kernel: str, ndrange: NDRange, info: DeviceInfo) -> None:
         )
     if any(map(operator.mod, sizes, local)):
         rounded = [-(-size // side) * side for size, side in zip(sizes, local, strict=True)]
+        other = "The kernel requires that size, so"
+        if not signature.required_local:
+            other = f"Use {_fitting_local(sizes, local, info)}, or"
         raise LaunchError(
             f"{kernel}: the range {format_sizes(sizes)} is not a multiple of the local size "
-            f"{format_sizes(local)}. Use {_fitting_local(sizes, local, info)}, or round up to "
+            f"{format_sizes(local)}. {other} round up to "
             f".over({_listed(rounded)}) and have the kernel skip ids past the end."
         )
 
