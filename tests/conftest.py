@@ -70,7 +70,7 @@ def kernels(device, shared_program):
 
 
 @pytest.fixture(params=["as it is", "own memory"])
-def route(request, device, monkeypatch):
+def each_transfer_path(request, device, monkeypatch):
     """Runs a test again with transfers made as on a GPU, so that a CPU device covers them too."""
     from cllab.core.selection import active_backend
 

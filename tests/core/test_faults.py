@@ -40,7 +40,7 @@ def assert_works(kernels):
     assert np.array_equal(x, 2 * floats())
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_a_write_past_either_end_is_named(kernels):
     x = floats()
     with pytest.raises(cllab.KernelFault) as past:
@@ -59,7 +59,7 @@ def test_a_write_past_either_end_is_named(kernels):
     assert_works(kernels)
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 @pytest.mark.parametrize("count", [8, 5 << 20])
 def test_one_overrun_spares_every_array(kernels, count):
     x, y = floats(count + 1), floats(count)
@@ -69,7 +69,7 @@ def test_one_overrun_spares_every_array(kernels, count):
     assert np.array_equal(y, floats(count))
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 @pytest.mark.parametrize("make", [floats, lambda: cllab.pinned(8)])
 def test_copying_one_guard_over_another_is_noticed(kernels, make):
     with pytest.raises(cllab.KernelFault, match=r"to\[8\]"):

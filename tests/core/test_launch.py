@@ -9,17 +9,12 @@ import pytest
 
 import cllab
 from tests.kernels import floats
+from tests.refusals import refusal
 
 SAXPY = "kernel void saxpy(float a, global const float *x, global float *y)"
 
 
-def refusal(kind, call, *args, **by_name):
-    with pytest.raises(kind) as caught:
-        call(*args, **by_name)
-    return str(caught.value)
-
-
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_numpy_arrays_are_updated_in_place(kernels, device):
     a = np.arange(1024, dtype=np.int32)
     c = np.zeros_like(a)
@@ -30,7 +25,7 @@ def test_numpy_arrays_are_updated_in_place(kernels, device):
     assert re.fullmatch(pattern, repr(run))
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 @pytest.mark.parametrize("count", [1, 1023, (5 << 20) + 3, (37 << 20) + 1])
 def test_every_size_of_array_arrives_whole(kernels, count):
     a = np.arange(count, dtype=np.int32)
@@ -133,7 +128,7 @@ def test_too_much_constant_memory_is_refused(kernels, device):
     assert '"global const"' in refusal(cllab.ArgumentError, kernels.lookup.over(1), table, out)
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 @pytest.mark.parametrize(
     "view",
     [
@@ -167,7 +162,7 @@ def test_memory_maps_and_foreign_arrays_bind(kernels, tmp_path):
     assert plain.tolist() == [2, 4]
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_one_array_for_two_parameters_is_one_buffer(kernels):
     for x in (floats(), floats(16)[::2], cllab.array(floats()), cllab.array(floats(16))[::2]):
         before = np.array(x)
@@ -178,7 +173,7 @@ def test_one_array_for_two_parameters_is_one_buffer(kernels):
     assert x.tolist() == [2, 4, 6, 8, 4, 5, 6, 7]
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_an_output_that_is_also_an_input_is_uploaded(kernels):
     a = np.arange(8, dtype=np.int32)
     kernels.add(a, a, cllab.out(a))
@@ -202,7 +197,7 @@ def test_an_overlap_that_cannot_be_honoured_is_refused(kernels):
     assert np.array_equal(x, floats())
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_lists_and_read_only_arrays_are_inputs_only(kernels):
     frozen, y = floats(3), np.zeros(3, np.float32)
     frozen.flags.writeable = False
@@ -217,7 +212,7 @@ def test_lists_and_read_only_arrays_are_inputs_only(kernels):
         assert y.tolist() == [9, 9, 9]
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_an_empty_array_leaves_nothing_to_do(kernels):
     assert kernels.twice(floats(0)).seconds == 0
     assert kernels.twice(cllab.zeros(0)).seconds == 0
@@ -242,7 +237,7 @@ def test_a_run_holds_no_memory(kernels, device):
     assert run.wait() is run
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_launches_from_several_threads_are_correct(kernels):
     shared = kernels.saxpy.over(64)
 
@@ -259,7 +254,7 @@ def test_launches_from_several_threads_are_correct(kernels):
             assert np.array_equal(results, [100 * a * floats(64)] * 2)
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_out_still_uploads_what_the_kernel_reads(kernels):
     kernels.twice(np.full(8, 99, np.float32))  # leaves other values in the pool
     x = floats()

@@ -128,7 +128,7 @@ def test_running_out_of_memory_names_the_limit_and_the_lab_goes_on(kernels, devi
     assert np.array_equal(kept, 2 * floats())
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 @pytest.mark.parametrize("index", [np.s_[:], np.s_[32:64], np.s_[1:9], np.s_[::2]])
 def test_pinned_arrays_and_their_views_bind(kernels, index):
     pinned, model = cllab.pinned(100), floats(100)

@@ -5,7 +5,7 @@ import cllab
 from tests.kernels import floats
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_a_launch_is_a_build_an_upload_a_kernel_and_a_download_on_one_clock(device, request):
     x = floats(1 << 18)
     source = (

@@ -5,17 +5,12 @@ import pytest
 
 import cllab
 from tests.kernels import floats
+from tests.refusals import refusal
 
 
 def ids(shape, offset=(0, 0, 0)):
     z, y, x = np.indices((1, 1, *shape)[-3:])
     return (x + offset[0] + 100 * (y + offset[1]) + 10000 * (z + offset[2])).reshape(shape)
-
-
-def refusal(call):
-    with pytest.raises(cllab.LaunchError) as caught:
-        call()
-    return str(caught.value)
 
 
 @pytest.mark.parametrize("shape", [(6,), (4, 6), (2, 4, 6)])
@@ -62,21 +57,25 @@ def test_colour_channels_are_not_a_dimension(device):
 
 def test_an_uncertain_range_is_asked_for(kernels):
     data, bins = np.arange(1000, dtype=np.int32) % 16, np.zeros(16, np.int32)
-    assert refusal(lambda: kernels.histogram(data, bins)) == (
+    assert refusal(cllab.LaunchError, lambda: kernels.histogram(data, bins)) == (
         "histogram needs a range, since it cannot be told from the source. Perhaps one of:\n"
         "  histogram.over(1000)(...) for one work-item for each element of data\n"
         "  histogram.over(16)(...) for one work-item for each element of bins"
     )
-    assert "needs a range" in refusal(lambda: kernels.histogram(data[:16], bins))
-    assert "differ in size" in refusal(lambda: kernels.assign(floats(4), floats(8)))
-    assert "needs a range" in refusal(lambda: kernels.plane(np.zeros((2, 3), np.int32), 2))
-    assert "greet.over(8)" in refusal(lambda: kernels.greet(1))
+    assert "needs a range" in refusal(cllab.LaunchError, lambda: kernels.histogram(data[:16], bins))
+    assert "differ in size" in refusal(
+        cllab.LaunchError, lambda: kernels.assign(floats(4), floats(8))
+    )
+    assert "needs a range" in refusal(
+        cllab.LaunchError, lambda: kernels.plane(np.zeros((2, 3), np.int32), 2)
+    )
+    assert "greet.over(8)" in refusal(cllab.LaunchError, lambda: kernels.greet(1))
     kernels.histogram.over(data)(data, bins)
     assert np.array_equal(bins, np.bincount(data))
 
 
 def test_a_local_size_that_does_not_divide_gives_sizes_that_do(kernels):
-    assert refusal(lambda: kernels.twice.over(100, local=64)(floats(100))) == (
+    assert refusal(cllab.LaunchError, lambda: kernels.twice.over(100, local=64)(floats(100))) == (
         "twice: the range 100 is not a multiple of the local size 64. Use local=50, or round up to "
         ".over(128) and have the kernel skip ids past the end."
     )
@@ -85,7 +84,7 @@ def test_a_local_size_that_does_not_divide_gives_sizes_that_do(kernels):
 def test_the_local_size_offered_for_one_too_large_works(kernels, device):
     limit = device._info.max_group_size
     x = floats(2 * limit)
-    message = refusal(lambda: kernels.twice.over(x, local=2 * limit)(x))
+    message = refusal(cllab.LaunchError, lambda: kernels.twice.over(x, local=2 * limit)(x))
     assert f"allows {limit} work-items" in message
     kernels.twice.over(x, local=int(re.search(r"local=(\d+) would work", message)[1]))(x)
     assert np.array_equal(x, 2 * floats(2 * limit))
@@ -94,7 +93,7 @@ def test_the_local_size_offered_for_one_too_large_works(kernels, device):
 def test_the_local_memory_offered_for_too_much_works(kernels, device):
     launch, x = kernels.reverse.over(8, local=8), cllab.array(floats())
     launch(x, cllab.local(8))
-    message = refusal(lambda: launch(x, cllab.local(1 << 28)))
+    message = refusal(cllab.LaunchError, lambda: launch(x, cllab.local(1 << 28)))
     assert f"has {device._info.local_memory} " in message
     launch(x, cllab.local(int(re.search(r"cllab.local\((\d+)\) at most", message)[1])))
     assert np.array_equal(x, floats())
@@ -108,7 +107,9 @@ def test_a_required_group_size_is_the_default(device):
     sizes = np.zeros(8, np.int32)
     kernel.over(8)(sizes)
     assert (sizes == 4).all()
-    assert "reqd_work_group_size(4, 1, 1)" in refusal(lambda: kernel.over(8, local=2)(sizes))
+    assert "reqd_work_group_size(4, 1, 1)" in refusal(
+        cllab.LaunchError, lambda: kernel.over(8, local=2)(sizes)
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,12 +127,18 @@ def test_a_required_group_size_is_the_default(device):
     ],
 )
 def test_a_malformed_range_is_explained(kernels, sizes, settings, said):
-    assert said in refusal(lambda: kernels.twice.over(*sizes, **settings)(floats()))
+    assert said in refusal(
+        cllab.LaunchError, lambda: kernels.twice.over(*sizes, **settings)(floats())
+    )
 
 
 def test_a_width_that_does_not_fit_the_array_is_named(kernels):
-    assert refusal(lambda: kernels.plane(np.zeros((2, 3), np.int32), 2)).startswith(
+    assert refusal(
+        cllab.LaunchError, lambda: kernels.plane(np.zeros((2, 3), np.int32), 2)
+    ).startswith(
         "plane needs a range, since it indexes out in 2 dimensions with width = 2, but out has "
         "shape (2, 3). Perhaps"
     )
-    assert "since an offset is given" in refusal(lambda: kernels.twice.over(offset=1)(floats()))
+    assert "since an offset is given" in refusal(
+        cllab.LaunchError, lambda: kernels.twice.over(offset=1)(floats())
+    )

@@ -49,7 +49,7 @@ def test_random_copies_and_dependencies_match_a_numpy_model(kernels, seed):
         assert np.array_equal(array, model)
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.usefixtures("each_transfer_path")
 def test_numpy_results_arrive_at_the_wait_and_feed_the_next_launch(kernels):
     x, stream = floats(), cllab.Stream("mine")
     launch = kernels.twice.over(8, stream=stream)
