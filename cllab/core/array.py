@@ -6,7 +6,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cllab.core.interop import hand_out, readable
 from cllab.core.region import Region
@@ -15,8 +15,6 @@ from cllab.core.session import Resource
 from cllab.core.shapes import Shape, ShapeLike, checked_dtype, checked_shape
 from cllab.core.transfer import regions
 from cllab.model.errors import ArgumentError, DataLost
-
-NDArray = np.ndarray[Any, Any]
 
 
 class Array:
@@ -55,7 +53,7 @@ class Array:
         """The same memory as a `pyopencl.Buffer`, for an array made after `cllab.use(queue)`."""
         return hand_out(self._live())
 
-    def numpy(self) -> NDArray:
+    def numpy(self) -> NDArray[Any]:
         """A copy on the host, once the device's streams have finished."""
         region = self._live()
         result = np.empty(self.shape, self.dtype)
@@ -86,7 +84,7 @@ class Array:
             self._argument = None
             self._memory.release()
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("A device array reaches numpy only as a copy.")
         return np.asarray(self.numpy(), dtype)
@@ -139,7 +137,7 @@ class Array:
         self._region.check_alive(what)
         return self._region
 
-    def _view(self, layout: NDArray) -> "Array":
+    def _view(self, layout: NDArray[Any]) -> "Array":
         return Array(self._live().viewed(layout))
 
     def _indexed(self, index: Any) -> "Array":
@@ -205,7 +203,7 @@ def _basic_index(part: Any) -> Any:
     )
 
 
-def assignable(value: Any, target: NDArray) -> NDArray:
+def assignable(value: Any, target: NDArray[Any]) -> NDArray[Any]:
     """Converted as numpy would, except that fractions and overflows are refused, not cut off."""
     if np.ma.is_masked(value):
         raise ArgumentError("A device has no masks. Pass x.filled(value).")

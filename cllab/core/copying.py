@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.array import Array
 from cllab.core.images import transfers
@@ -12,7 +13,7 @@ from cllab.core.transfer import regions
 from cllab.core.work import Transfer
 from cllab.model.errors import ArgumentError
 
-Side = Array | Image | np.ndarray[Any, Any]
+Side = Array | Image | NDArray[Any]
 
 
 def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = ()) -> Transfer:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.interrupts import uninterrupted
 from cllab.core.spans import Label, Recorder, recorders
@@ -240,7 +241,7 @@ def await_elsewhere(queue: Queue, after: Iterable[Work]) -> None:
             work.wait()
 
 
-def await_results(array: np.ndarray[Any, Any], in_place_on: "Session | None") -> None:
+def await_results(array: NDArray[Any], in_place_on: "Session | None") -> None:
     """Waits for results that are on their way to `array`, so that no stale copy is taken.
 
     Pinned memory that a session uses in place needs no wait for that session's own queues.

@@ -5,6 +5,7 @@ import mmap
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.queue import Queue
 from cllab.core.session import Resource, Session
@@ -41,7 +42,7 @@ class Region:
     It lies in untouched address space, so it takes no memory.
     """
 
-    def __init__(self, memory: Resource, layout: np.ndarray[Any, Any], origin: int) -> None:
+    def __init__(self, memory: Resource, layout: NDArray[Any], origin: int) -> None:
         self.memory = memory
         self.session = memory.session
         self.layout: np.ndarray[Shape, np.dtype[Any]] = layout
@@ -64,7 +65,7 @@ class Region:
         layout = np.ndarray(shape, dtype, space)
         return cls(memory, layout, layout.ctypes.data)
 
-    def viewed(self, layout: np.ndarray[Any, Any]) -> "Region":
+    def viewed(self, layout: NDArray[Any]) -> "Region":
         return Region(self.memory, layout, self._origin)
 
     def like(self) -> "Region":

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
+from numpy.typing import NDArray
 
 from cllab.model.errors import Error
 from cllab.model.ndrange import NDRange
@@ -20,7 +20,7 @@ class Lease:
     Memory is recycled only after success.
     """
 
-    target: np.ndarray[Any, Any] | None = None  # host memory that will hold results
+    target: NDArray[Any] | None = None  # host memory that will hold results
     in_place = False  # the device writes `target` itself, in its queue's order
 
     def __init__(self, *held: object) -> None:

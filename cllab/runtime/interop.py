@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 import pyopencl.array
+from numpy.typing import NDArray
 from pyopencl._cl import _Program
 
 from cllab.model.device import DeviceInfo, ImageFormat
@@ -96,7 +97,7 @@ class AdoptedRuntime(OpenCLRuntime):
         if isinstance(value, pyopencl.array.Array):
             value.add_event(_marker(self._objects[queue].queue))
 
-    def read_image(self, theirs: TheirImage) -> np.ndarray[Any, Any]:
+    def read_image(self, theirs: TheirImage) -> NDArray[Any]:
         """The bytes of each pixel."""
         pixels = np.empty((*theirs.pixel_shape, theirs.target.element_size), np.uint8)
         self._await_theirs(self._chores)

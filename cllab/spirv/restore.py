@@ -17,7 +17,6 @@ from cllab.spirv.rewrite import Rewrite
 from cllab.spirv.types import Type
 
 _KERNEL_COPY = "__clang_ocl_kern_imp_"  # clang's second copy of each kernel, for calls to it
-DType = np.dtype[Any]
 
 
 def restore_signatures(data: bytes, signatures: Mapping[str, Signature]) -> bytes:
@@ -72,9 +71,9 @@ class _Types:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._named: set[int] = set()
-        self._made: dict[DType, Id] = {}
+        self._made: dict[np.dtype[Any], Id] = {}
 
-    def declare(self, dtype: DType, lanes: int = 1, name: str = "") -> Id:
+    def declare(self, dtype: np.dtype[Any], lanes: int = 1, name: str = "") -> Id:
         """A vector's `lanes` are the last axis. In a struct, vectors become arrays."""
         shape, base = list(dtype.shape), dtype.base
         while base.subdtype:
@@ -94,7 +93,7 @@ class _Types:
             type_ = self._draft.declare("OpTypeArray", type_, count)
         return type_
 
-    def name_members(self, type_: Type, dtype: DType) -> None:
+    def name_members(self, type_: Type, dtype: np.dtype[Any]) -> None:
         """Names the members that lie where the dtype's fields do."""
         while type_.kind == "Array":
             type_ = type_.element
@@ -110,7 +109,7 @@ class _Types:
                 self._draft.add("OpMemberName", Id(type_.id), position, name)
                 self.name_members(member, field)
 
-    def _struct(self, dtype: DType, name: str) -> Id:
+    def _struct(self, dtype: np.dtype[Any], name: str) -> Id:
         """Packed, with its padding spelt out, which gives any layout that attributes can."""
         if dtype not in self._made:
             members: list[tuple[str, Id]] = []
@@ -132,7 +131,7 @@ class _Types:
         return self._made[dtype]
 
 
-def _fields(struct: DType) -> Iterator[tuple[str, DType, int]]:
+def _fields(struct: np.dtype[Any]) -> Iterator[tuple[str, np.dtype[Any], int]]:
     """In order of offset. SPIR-V has no unions, so the largest member stands for one."""
     fields = [(name, field[0], field[1]) for name, field in (struct.fields or {}).items()]
     end = 0

@@ -13,13 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cllab.core.binding import layout
-from cllab.core.binding.layout import DType, Layout
+from cllab.core.binding.layout import Layout
 from cllab.core.binding.misfit import Misfit, describe_dtype, variable
 from cllab.core.binding.sources import as_ndarray
+from cllab.core.shapes import Shape
 from cllab.model.signature import Param
-
-Bytes = NDArray[np.uint8]
-Shape = tuple[int, ...]
 
 _BYTE = np.dtype(np.uint8)
 
@@ -41,7 +39,7 @@ class HostArray:
         shape: Shape,
         nbytes: int,
         unwritable: str,
-        raw: Bytes | None,
+        raw: NDArray[np.uint8] | None,
         views: Layout | None = None,
         lanes: int = 0,
     ) -> None:
@@ -53,7 +51,7 @@ class HostArray:
         self._layout = views
         self._lanes = lanes  # scalars of the array for each element; 0 if its items are elements
 
-    def pack(self) -> Bytes:
+    def pack(self) -> NDArray[np.uint8]:
         """The contents in the device's layout."""
         if self.raw is not None:
             return self.raw
@@ -63,14 +61,14 @@ class HostArray:
             layout.copy_fields(device, host)
         return data
 
-    def unpack(self, data: Bytes) -> None:
+    def unpack(self, data: NDArray[np.uint8]) -> None:
         """Write the device's bytes back into the user's array."""
         if self.raw is not None:
             self.raw[:] = data
         elif self.nbytes:
             layout.copy_fields(*self._views(data))
 
-    def _views(self, data: Bytes) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _views(self, data: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
         assert self._layout is not None
         host, device = self.array.view(self._layout.host), data.view(self._layout.device)
         if not self._lanes:
@@ -100,7 +98,7 @@ def adapt(where: str, param: Param, value: object) -> HostArray:
     return HostArray(array, shape, nbytes, unwritable, raw, views, lanes)
 
 
-def element_shape(where: str, param: Param, dtype: DType, shape: Shape) -> Shape:
+def element_shape(where: str, param: Param, dtype: np.dtype[Any], shape: Shape) -> Shape:
     """The shape in elements of an array on the device, which must fit without conversion."""
     if dtype is param.dtype and not dtype.subdtype:
         return shape
@@ -121,7 +119,9 @@ def element_shape(where: str, param: Param, dtype: DType, shape: Shape) -> Shape
     return elements
 
 
-def _fit(param: Param, dtype: DType, shape: Shape, on_device: bool) -> tuple[Layout, Shape, int]:
+def _fit(
+    param: Param, dtype: np.dtype[Any], shape: Shape, on_device: bool
+) -> tuple[Layout, Shape, int]:
     """The layout, the shape in elements, and how many scalars of the array make an element."""
     wanted = param.dtype
     if wanted is None:
@@ -162,7 +162,9 @@ def _split_lanes(param: Param, stored: int, shape: Shape) -> tuple[Shape, int]:
     return (length // fitting[-1],), fitting[-1]
 
 
-def _wrong_dtype(param: Param, wanted: DType, dtype: DType, on_device: bool) -> Misfit:
+def _wrong_dtype(
+    param: Param, wanted: np.dtype[Any], dtype: np.dtype[Any], on_device: bool
+) -> Misfit:
     name, scalar = variable(param), f"np.{wanted.base.name}"
     if dtype.kind == "c" and param.lanes == 2 and wanted.base.name in ("float32", "float64"):
         scalar = f"np.complex{wanted.itemsize * 8}"

@@ -11,20 +11,18 @@ from numpy.typing import NDArray
 
 from cllab.core.binding.misfit import Misfit, describe_dtype, nearest
 
-DType = np.dtype[Any]
-
 
 class Layout(NamedTuple):
     """Two dtypes with the same fields and shapes, through which each side's memory is viewed."""
 
-    host: DType
-    device: DType
+    host: np.dtype[Any]
+    device: np.dtype[Any]
     exact: bool  # the host's bytes are the device's as they are
     has_bools: bool  # a byte from the device need not be a valid bool
 
 
 @functools.lru_cache(maxsize=512)
-def match(host: DType, device: DType, signless: bool, path: str = "") -> Layout:
+def match(host: np.dtype[Any], device: np.dtype[Any], signless: bool, path: str = "") -> Layout:
     """Pair the two types by field name, or raise Misfit. No number changes its type."""
     if device.subdtype:
         return _match_array(host, device, signless, path)
@@ -47,7 +45,7 @@ def copy_fields(target: NDArray[Any], source: NDArray[Any]) -> None:
         copy_fields(target[name], source[name])
 
 
-def vector_lanes(dtype: DType) -> tuple[DType, int] | None:
+def vector_lanes(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], int] | None:
     """The scalar and lane count of a complex or pyopencl.cltypes type, else None."""
     if dtype.kind == "c":
         return np.dtype(f"{dtype.byteorder}f{dtype.itemsize // 2}"), 2
@@ -63,19 +61,19 @@ def vector_lanes(dtype: DType) -> tuple[DType, int] | None:
     return dtype[0], len(names)
 
 
-def extent(struct: DType, name: str) -> range:
+def extent(struct: np.dtype[Any], name: str) -> range:
     """The bytes that a field covers."""
     assert struct.fields is not None
     field, offset = struct.fields[name][:2]
     return range(offset, offset + field.itemsize)
 
 
-def overlap(struct: DType, first: str, second: str) -> bool:
+def overlap(struct: np.dtype[Any], first: str, second: str) -> bool:
     one, other = extent(struct, first), extent(struct, second)
     return one.start < other.stop and other.start < one.stop
 
 
-def require_fields(struct: DType, given: Collection[str], path: str) -> None:
+def require_fields(struct: np.dtype[Any], given: Collection[str], path: str) -> None:
     """Every field must be given, but one member stands for a whole union."""
     names = struct.names or ()
     known = [name for name in given if name in names]
@@ -97,14 +95,14 @@ def join_path(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
 
 
-def _same_scalar(host: DType, device: DType, signless: bool) -> bool:
+def _same_scalar(host: np.dtype[Any], device: np.dtype[Any], signless: bool) -> bool:
     kinds = {host.kind, device.kind}
     return host.itemsize == device.itemsize and (
         len(kinds) == 1 or kinds in ({"b", "i"}, {"b", "u"}) or (signless and kinds == {"i", "u"})
     )
 
 
-def _match_struct(host: DType, device: DType, signless: bool, path: str) -> Layout:
+def _match_struct(host: np.dtype[Any], device: np.dtype[Any], signless: bool, path: str) -> Layout:
     """Fields that only the host has, such as explicit padding, are left alone."""
     if signless:
         device = _named_like(host, device)
@@ -127,7 +125,7 @@ def _match_struct(host: DType, device: DType, signless: bool, path: str) -> Layo
     )
 
 
-def _named_like(host: DType, device: DType) -> DType:
+def _named_like(host: np.dtype[Any], device: np.dtype[Any]) -> np.dtype[Any]:
     """A SPIR-V struct with no names has f0, f1 and so on, which pair with the host's in order."""
     names, own = list(host.names or ()), device.names or ()
     if own != tuple(f"f{at}" for at in range(len(names))) or set(own) == set(names):
@@ -139,7 +137,7 @@ def _named_like(host: DType, device: DType) -> DType:
     )
 
 
-def _field_type(host: DType, device: DType, name: str) -> DType:
+def _field_type(host: np.dtype[Any], device: np.dtype[Any], name: str) -> np.dtype[Any]:
     """A three-lane field takes in the padding after it, where the host has a fourth lane."""
     field = device[name]
     if field.shape != (3,) or host[name].shape != (4,) or field.base.names is not None:
@@ -151,7 +149,7 @@ def _field_type(host: DType, device: DType, name: str) -> DType:
     return field if taken or start % padded.itemsize or end > device.itemsize else padded
 
 
-def _match_array(host: DType, device: DType, signless: bool, path: str) -> Layout:
+def _match_array(host: np.dtype[Any], device: np.dtype[Any], signless: bool, path: str) -> Layout:
     host_item, host_shape = _flatten(host)
     item, shape = _flatten(device)
     row_bytes = host_item.itemsize * math.prod(host_shape[-1:])
@@ -177,27 +175,29 @@ def _match_array(host: DType, device: DType, signless: bool, path: str) -> Layou
     )
 
 
-def _flatten(dtype: DType) -> tuple[DType, tuple[int, ...]]:
+def _flatten(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], tuple[int, ...]]:
     shape: tuple[int, ...] = ()
     while dtype.subdtype:
         dtype, shape = dtype.subdtype[0], (*shape, *dtype.shape)
     return dtype, shape
 
 
-def _rows(item: DType, shape: tuple[int, ...], row_bytes: int) -> DType:
+def _rows(item: np.dtype[Any], shape: tuple[int, ...], row_bytes: int) -> np.dtype[Any]:
     """An array type whose last axis is followed by padding up to `row_bytes`."""
     row = np.dtype({"names": ["row"], "formats": [(item, shape[-1:])], "itemsize": row_bytes})
     return np.dtype((row, shape[:-1]))
 
 
-def _like(struct: DType, names: list[str], formats: Iterable[DType]) -> DType:
+def _like(
+    struct: np.dtype[Any], names: list[str], formats: Iterable[np.dtype[Any]]
+) -> np.dtype[Any]:
     offsets = [extent(struct, name).start for name in names]
     return np.dtype(
         {"names": names, "formats": list(formats), "offsets": offsets, "itemsize": struct.itemsize}
     )
 
 
-def _wrong_type(host: DType, device: DType, path: str) -> Misfit:
+def _wrong_type(host: np.dtype[Any], device: np.dtype[Any], path: str) -> Misfit:
     return Misfit(
         f'field "{path}" is {describe_dtype(host)} in the array and {describe_dtype(device)} on '
         "the device. Make the array with the dtype of the parameter, from kernel.params."

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.array import Array
 from cllab.core.binding.arguments import Argument, DeviceArgument, FixedArgument, Slot
@@ -79,7 +80,7 @@ class _ImageArgument(BorrowedImageArgument):
         self.shape = theirs.pixel_shape
         self.changes_in_place = slot.written
 
-    def copied_pixels(self) -> np.ndarray[Any, Any]:
+    def copied_pixels(self) -> NDArray[Any]:
         self.slot.session.drain()
         format_ = self._theirs.format
         pixels = self._runtime.read_image(self._theirs).view(dtype_of(format_[1]))

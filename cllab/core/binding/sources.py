@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cllab.core.binding import values
-from cllab.core.binding.layout import DType
 from cllab.core.binding.misfit import Misfit, describe, variable
 from cllab.model.signature import Param
 
@@ -163,7 +162,9 @@ def _numbered(items: NDArray[Any]) -> Iterator[tuple[str, object]]:
         yield "".join(f"[{position}]" for position in index), item
 
 
-def _cast_if_safe(array: NDArray[Any], scalar: DType, signless: bool) -> NDArray[Any] | None:
+def _cast_if_safe(
+    array: NDArray[Any], scalar: np.dtype[Any], signless: bool
+) -> NDArray[Any] | None:
     if array.dtype.kind not in "biuf":
         return None
     if scalar.kind == "f":

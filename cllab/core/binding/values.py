@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from cllab.core.binding import layout
-from cllab.core.binding.layout import DType
 from cllab.core.binding.misfit import Misfit, describe, nearest
 from cllab.model.signature import Param
 
@@ -61,7 +60,7 @@ def encode(param: Param, value: object, path: str = "") -> bytes:
     return _encode(param.dtype, value, param.signless, path)
 
 
-def encode_number(dtype: DType, value: object, signless: bool, path: str) -> bytes:
+def encode_number(dtype: np.dtype[Any], value: object, signless: bool, path: str) -> bytes:
     number = _real(value, path)
     if dtype.kind == "f":
         try:
@@ -81,7 +80,7 @@ def encode_number(dtype: DType, value: object, signless: bool, path: str) -> byt
     return int(number).to_bytes(dtype.itemsize, "little", signed=number < 0)
 
 
-def integer_range(dtype: DType, signless: bool) -> tuple[int, int]:
+def integer_range(dtype: np.dtype[Any], signless: bool) -> tuple[int, int]:
     if dtype.kind == "b":
         return 0, 1
     half = 1 << (8 * dtype.itemsize - 1)
@@ -102,7 +101,7 @@ def named_fields(value: object) -> Mapping[Any, object] | None:
     return None
 
 
-def _format(dtype: DType) -> str:
+def _format(dtype: np.dtype[Any]) -> str:
     return f"<{_CODES[dtype.kind][dtype.itemsize]}"
 
 
@@ -143,7 +142,7 @@ def _real(value: object, path: str) -> Any:
     raise Misfit(f"{_subject(path)} is {describe(value)}. Pass one real number.")
 
 
-def _encode(dtype: DType, value: object, signless: bool, path: str) -> bytes:
+def _encode(dtype: np.dtype[Any], value: object, signless: bool, path: str) -> bytes:
     if dtype.names is not None:
         return _struct(dtype, value, signless, path)
     if not dtype.subdtype:
@@ -162,7 +161,7 @@ def _encode(dtype: DType, value: object, signless: bool, path: str) -> bytes:
     return b"".join(parts)
 
 
-def _vector(dtype: DType, lanes: int, value: object, signless: bool, path: str) -> bytes:
+def _vector(dtype: np.dtype[Any], lanes: int, value: object, signless: bool, path: str) -> bytes:
     items = _items(value, (3, 4) if lanes == 3 else dtype.shape, path)
     parts = (
         encode_number(dtype.base, item, signless, f"{path}[{lane}]")
@@ -191,7 +190,7 @@ def _items(value: object, counts: tuple[int, ...], path: str) -> Sequence[object
     return list(items)
 
 
-def _struct(dtype: DType, value: object, signless: bool, path: str) -> bytes:
+def _struct(dtype: np.dtype[Any], value: object, signless: bool, path: str) -> bytes:
     if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
         value = value.flat[0]
     if isinstance(value, np.void):
@@ -211,14 +210,14 @@ def _struct(dtype: DType, value: object, signless: bool, path: str) -> bytes:
     return bytes(data)
 
 
-def _record(dtype: DType, value: np.void, signless: bool) -> bytes:
+def _record(dtype: np.dtype[Any], value: np.void, signless: bool) -> bytes:
     views = layout.match(value.dtype, dtype, signless)
     data = np.zeros(dtype.itemsize, np.uint8)
     layout.copy_fields(data.view(views.device), np.asarray(value).view(views.host))
     return data.tobytes()
 
 
-def _by_position(dtype: DType, value: object, path: str) -> Mapping[str, object]:
+def _by_position(dtype: np.dtype[Any], value: object, path: str) -> Mapping[str, object]:
     """As in a C initialiser, a union takes one value, for its first member."""
     names: list[str] = []
     for name in dtype.names or ():
@@ -232,7 +231,7 @@ def _by_position(dtype: DType, value: object, path: str) -> Mapping[str, object]
     return dict(zip(names, value, strict=True))
 
 
-def _check_names(dtype: DType, fields: Mapping[Any, object], path: str) -> None:
+def _check_names(dtype: np.dtype[Any], fields: Mapping[Any, object], path: str) -> None:
     names = dtype.names or ()
     for name in fields:
         if name not in names:

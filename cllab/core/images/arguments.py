@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.array import Array
 from cllab.core.binding.arguments import Argument, HostArgument, Slot
@@ -18,7 +19,7 @@ from cllab.core.images.image import Image
 from cllab.core.images.named import named_format
 from cllab.core.images.photos import is_photo, photo_pixels
 from cllab.core.images.sampler import Sampler, sampler_handle
-from cllab.core.images.window import NDArray, Surface, Window
+from cllab.core.images.window import Surface, Window
 from cllab.core.queue import Queue, await_results
 from cllab.core.session import Session
 from cllab.core.shapes import Shape
@@ -184,7 +185,7 @@ class DeviceImageArgument(_ImageArgument):
 class BorrowedImageArgument(Argument):
     """An image that another library made."""
 
-    def copied_pixels(self) -> NDArray:
+    def copied_pixels(self) -> NDArray[Any]:
         """For tools, which must leave the image as it is."""
         raise NotImplementedError
 
@@ -223,7 +224,7 @@ def check_images(arguments: Sequence[Argument]) -> None:
         _check_host_outputs(arguments)
 
 
-def blank_pixels(slot: Slot, pixels: Shape) -> NDArray:
+def blank_pixels(slot: Slot, pixels: Shape) -> NDArray[Any]:
     """RGBA zeros that hold whatever the kernel writes, one pixel for each work-item."""
     axes = formats.AXES.get(slot.param.type_name, pixels)
     if len(axes) != len(pixels):
@@ -243,7 +244,7 @@ def _widest_dtype(param: Param) -> np.dtype[Any]:
     return np.dtype(np.int32 if "i" in kinds else np.uint32)
 
 
-def _host_pixels(slot: Slot, value: object) -> NDArray:
+def _host_pixels(slot: Slot, value: object) -> NDArray[Any]:
     name = variable(slot.param)
     if isinstance(value, Array):
         raise Misfit(f"it was given a device array. Pass cllab.image({name}).")

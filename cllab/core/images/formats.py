@@ -13,8 +13,6 @@ from cllab.model.ndrange import format_sizes
 from cllab.model.signature import Access, PixelKind
 from cllab.runtime.protocol import ImageSpec
 
-DType = np.dtype[Any]
-
 # The spatial axes of each type, in numpy's order.
 AXES = {
     "image1d_t": ("width",),
@@ -62,7 +60,7 @@ def stored_channels(channels: int) -> int:
     return 4 if channels == 3 else channels
 
 
-def opaque(dtype: DType) -> int:
+def opaque(dtype: np.dtype[Any]) -> int:
     """The alpha that an RGB image has."""
     return int(np.iinfo(dtype).max) if dtype.kind in "iu" and dtype.itemsize < 4 else 1
 
@@ -88,7 +86,9 @@ def split_channels(type_name: str, shape: Shape) -> tuple[Shape, int]:
     return pixels, rest[0] if rest else 1
 
 
-def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: str) -> ImageFormat:
+def format_for(
+    dtype: np.dtype[Any], channels: int, kinds: frozenset[PixelKind], name: str
+) -> ImageFormat:
     """The format in which built-ins with the suffixes `kinds` see these pixels rightly."""
     given = dtype.name
     types = [each for each, (held, _) in _CHANNEL_TYPES.items() if held == given]
@@ -114,7 +114,9 @@ def format_for(dtype: DType, channels: int, kinds: frozenset[PixelKind], name: s
     return order, suited[0]
 
 
-def resting_format(info: DeviceInfo, type_name: str, dtype: DType, channels: int) -> ImageFormat:
+def resting_format(
+    info: DeviceInfo, type_name: str, dtype: np.dtype[Any], channels: int
+) -> ImageFormat:
     """For pixels that no kernel has asked for yet: any that the device has for the dtype."""
     order, _ = default = format_for(dtype, channels, frozenset(), "x")
     listed = image_limits(info).formats[type_name]["read_only"]
@@ -122,7 +124,7 @@ def resting_format(info: DeviceInfo, type_name: str, dtype: DType, channels: int
     return next((format_ for format_ in fitting if format_ in listed), default)
 
 
-def checked_format(given: object, dtype: DType, channels: int) -> ImageFormat:
+def checked_format(given: object, dtype: np.dtype[Any], channels: int) -> ImageFormat:
     """A format that the user named."""
     parts = given if isinstance(given, tuple | list) and len(given) == 2 else ("", "")
     spelt, channel_type = (str(part).upper().removeprefix("CL_") for part in parts)
@@ -142,7 +144,7 @@ def checked_format(given: object, dtype: DType, channels: int) -> ImageFormat:
     return order, channel_type
 
 
-def dtype_of(channel_type: str) -> DType:
+def dtype_of(channel_type: str) -> np.dtype[Any]:
     return np.dtype(_DTYPES[channel_type])
 
 

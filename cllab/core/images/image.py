@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cllab.core.array import Array, assignable, is_same
 from cllab.core.binding.misfit import Misfit
 from cllab.core.images import formats, transfers
 from cllab.core.images.photos import is_photo, photo_pixels
-from cllab.core.images.window import NDArray, Surface, Window
+from cllab.core.images.window import Surface, Window
 from cllab.core.interop import readable
 from cllab.core.selection import Which, backend_of
 from cllab.core.shapes import Shape, ShapeLike, checked_dtype, checked_shape
@@ -53,7 +53,7 @@ class Image:
     def nbytes(self) -> int:
         return self._window.nbytes
 
-    def numpy(self) -> NDArray:
+    def numpy(self) -> NDArray[Any]:
         """A copy on the host, once the device's streams have finished."""
         return transfers.to_host(self._live())
 
@@ -72,7 +72,7 @@ class Image:
         with surface.session.lock:
             surface.memory.release()
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("A device image reaches numpy only as a copy.")
         return np.asarray(self.numpy(), dtype)
@@ -207,7 +207,7 @@ def _allocate(
     return Image(Window.whole(surface, channel_axis=shape != pixels), named)
 
 
-def _host_pixels(data: Any, where: str) -> NDArray:
+def _host_pixels(data: Any, where: str) -> NDArray[Any]:
     try:
         if np.ma.is_masked(data):
             raise Misfit("a device has no masks. Pass x.filled(value).")

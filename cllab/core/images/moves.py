@@ -4,11 +4,13 @@ Call them inside `with queue.session`, on windows that are not empty.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.images.formats import opaque
-from cllab.core.images.window import NDArray, Window
+from cllab.core.images.window import Window
 from cllab.core.queue import Queue
 from cllab.core.region import Region, move
 from cllab.core.spans import Label
@@ -26,7 +28,7 @@ _Place = tuple[int, int | Sizes]  # a handle, and an offset in bytes or an image
 class _HostPixels(Lease):
     """Where the device finds a host array: in its own pinned memory, or staged as a box."""
 
-    def __init__(self, queue: Queue, window: Window, array: NDArray) -> None:
+    def __init__(self, queue: Queue, window: Window, array: NDArray[Any]) -> None:
         super().__init__(array)
         session, dtype = queue.session, window.surface.dtype
         self._pool = session.owned(StagingPool)
@@ -46,7 +48,7 @@ class _HostPixels(Lease):
 
 
 class _PixelUpload(_HostPixels):
-    def __init__(self, queue: Queue, dst: Window, src: NDArray, name: str) -> None:
+    def __init__(self, queue: Queue, dst: Window, src: NDArray[Any], name: str) -> None:
         super().__init__(queue, dst, src)
         if self._staging and self._raw is not None:
             copy_bytes(self._staging.data, self._raw)
@@ -58,9 +60,9 @@ class _PixelUpload(_HostPixels):
 class PixelDownload(_HostPixels):
     """Pinned memory is written by the device; anything else only on delivery."""
 
-    target: NDArray
+    target: NDArray[Any]
 
-    def __init__(self, queue: Queue, dst: NDArray, src: Window, name: str) -> None:
+    def __init__(self, queue: Queue, dst: NDArray[Any], src: Window, name: str) -> None:
         super().__init__(queue, src, dst)
         self.target = dst
         self.in_place = self._staging is None
@@ -74,7 +76,7 @@ class PixelDownload(_HostPixels):
             _assign(self.target, self._window.within(self._box))
 
 
-def upload(queue: Queue, dst: Window, src: NDArray, name: str) -> list[Lease]:
+def upload(queue: Queue, dst: Window, src: NDArray[Any], name: str) -> list[Lease]:
     """`src` holds values of `dst`'s dtype, and broadcasts to its shape."""
     if not dst.fills_box:
         packed = Region.allocate(queue.session, src.shape, dst.surface.dtype)
@@ -133,13 +135,13 @@ def _is_direct(region: Region, window: Window) -> bool:
     return region.contiguous and window.is_packed and not region.offset % _pixel_bytes(window)
 
 
-def _lay_out(box: NDArray, window: Window, pixels: NDArray) -> None:
+def _lay_out(box: NDArray[Any], window: Window, pixels: NDArray[Any]) -> None:
     if window.channels == 3:
         box[..., 3] = opaque(box.dtype)
     _assign(window.within(box), np.broadcast_to(pixels, window.shape))
 
 
-def _assign(dst: NDArray, src: NDArray) -> None:
+def _assign(dst: NDArray[Any], src: NDArray[Any]) -> None:
     """Numpy is several times slower along a strided axis of three than across it."""
     if dst.shape[-1:] == (3,):
         for channel in range(3):

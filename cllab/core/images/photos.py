@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.binding.misfit import Misfit
 from cllab.model.errors import Notice
@@ -18,7 +19,7 @@ def is_photo(value: object) -> bool:
     return isinstance(value, str | os.PathLike) or bool(pil and isinstance(value, pil.Image))
 
 
-def photo_pixels(photo: Any) -> np.ndarray[Any, Any]:
+def photo_pixels(photo: Any) -> NDArray[Any]:
     from PIL import Image, UnidentifiedImageError
 
     is_path = isinstance(photo, str | os.PathLike)
@@ -35,7 +36,7 @@ def photo_pixels(photo: Any) -> np.ndarray[Any, Any]:
         raise Misfit(f"{name} cannot be read ({reason}). Check the path and the file.") from None
 
 
-def _pixels(photo: Any) -> np.ndarray[Any, Any]:
+def _pixels(photo: Any) -> NDArray[Any]:
     from PIL import ImageOps
 
     is_deep = any(";16B" in str(tile) or ";16L" in str(tile) for tile in getattr(photo, "tile", ()))

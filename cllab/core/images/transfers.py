@@ -1,11 +1,13 @@
 """Whole transfers to and from images."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.images import moves
-from cllab.core.images.window import NDArray, Window
+from cllab.core.images.window import Window
 from cllab.core.queue import Queue
 from cllab.core.region import Region
 from cllab.core.transfer import regions
@@ -15,7 +17,7 @@ _NAME = "image"
 
 
 def write(
-    queue: Queue, dst: Window, src: Window | Region | NDArray, after: Sequence[Work] = ()
+    queue: Queue, dst: Window, src: Window | Region | NDArray[Any], after: Sequence[Work] = ()
 ) -> Transfer:
     """From another device, the data comes through the host."""
     if isinstance(src, Window) and src.surface.session is not queue.session:
@@ -41,7 +43,9 @@ def write(
     return regions.transfer(queue, after, dst.nbytes, commands)
 
 
-def read(queue: Queue, dst: Region | NDArray, src: Window, after: Sequence[Work] = ()) -> Transfer:
+def read(
+    queue: Queue, dst: Region | NDArray[Any], src: Window, after: Sequence[Work] = ()
+) -> Transfer:
     """`queue` is on `dst`'s device, if it has one."""
     if isinstance(dst, np.ndarray):
         regions.host_bytes(queue, dst)
@@ -59,7 +63,7 @@ def read(queue: Queue, dst: Region | NDArray, src: Window, after: Sequence[Work]
     return regions.transfer(queue, after, src.nbytes, commands)
 
 
-def to_host(src: Window, after: Sequence[Work] = ()) -> NDArray:
+def to_host(src: Window, after: Sequence[Work] = ()) -> NDArray[Any]:
     pixels = np.empty(src.shape, src.surface.dtype)
     read(src.surface.session.default, pixels, src, after)
     return pixels

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.images.formats import stored_channels
 from cllab.core.session import Session
@@ -13,8 +14,6 @@ from cllab.core.shapes import Shape
 from cllab.model.errors import ArgumentError, DataLost
 from cllab.model.ndrange import Sizes, format_sizes
 from cllab.runtime.protocol import ImageSpec
-
-NDArray = np.ndarray[Any, Any]
 
 
 class Surface:
@@ -114,7 +113,7 @@ class Window:
     def is_whole(self) -> bool:
         return self.fills_box and self.sizes == self.surface.spec.sizes
 
-    def within(self, box: NDArray) -> NDArray:
+    def within(self, box: NDArray[Any]) -> NDArray[Any]:
         """Its elements, as a view of an array of `box_shape`."""
         starts = (*self.origin[::-1], 0)
         return box[(*map(_shifted, self.picks, starts), ...)]

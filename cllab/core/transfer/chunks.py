@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.queue import Queue
 from cllab.core.session import Session
 from cllab.core.spans import Label
-from cllab.core.transfer.guards import GUARD_BYTES, Bytes
+from cllab.core.transfer.guards import GUARD_BYTES
 from cllab.core.transfer.staging import Staging
 from cllab.runtime.cores import usable_cores
 
@@ -43,7 +44,7 @@ def _copies() -> Iterator[list[Future[None]]]:
         raise
 
 
-def copy_bytes(dst: Bytes, src: Bytes) -> None:
+def copy_bytes(dst: NDArray[np.uint8], src: NDArray[np.uint8]) -> None:
     """One thread reaches only part of the memory's bandwidth."""
     if dst.size <= CHUNK_BYTES // 2:
         dst[:] = src
@@ -57,10 +58,10 @@ def copy_bytes(dst: Bytes, src: Bytes) -> None:
 
 class _Chunk(NamedTuple):
     at: int
-    data: Bytes
+    data: NDArray[np.uint8]
     slot: int
     staged_at: int
-    staged: Bytes
+    staged: NDArray[np.uint8]
 
 
 class Ring:
@@ -77,7 +78,9 @@ class Ring:
         self._last_transfers = [0] * _SLOTS
         self._ended = 0  # every event up to this one
 
-    def upload(self, queue: Queue, dst: int, dst_at: int, data: Bytes, name: str) -> None:
+    def upload(
+        self, queue: Queue, dst: int, dst_at: int, data: NDArray[np.uint8], name: str
+    ) -> None:
         """Returns once `data` has been read. The last transfers may still be running."""
         chunks = self._chunks(data)
         with _copies() as started:
@@ -89,7 +92,9 @@ class Ring:
                 sides = (dst, dst_at + chunk.at, self._handle, chunk.staged_at)
                 self._send(queue, chunk, sides, Label(name, "upload", chunk.data.size))
 
-    def download(self, queue: Queue, data: Bytes, src: int, src_at: int, name: str) -> None:
+    def download(
+        self, queue: Queue, data: NDArray[np.uint8], src: int, src_at: int, name: str
+    ) -> None:
         chunks = self._chunks(data)
         sent = 0
         with _copies() as started:
@@ -114,7 +119,7 @@ class Ring:
             queue.advance(event)
             self._ended = event
 
-    def _chunks(self, data: Bytes) -> list[_Chunk]:
+    def _chunks(self, data: NDArray[np.uint8]) -> list[_Chunk]:
         chunks = []
         for at in range(0, data.size, CHUNK_BYTES):
             part, slot = data[at : at + CHUNK_BYTES], self._turn % _SLOTS

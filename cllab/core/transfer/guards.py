@@ -1,16 +1,14 @@
 """Guard zones: known bytes on both sides of an argument, which show a write past either end."""
 
 import mmap
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.model.errors import KernelFault
 from cllab.model.signature import Param
 
 GUARD_BYTES = mmap.PAGESIZE
-
-Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 
 
 def guarded_size(nbytes: int) -> int:
@@ -26,12 +24,18 @@ def guard_byte(position: int) -> int:
     return 0xB0 + position % 15
 
 
-def is_intact(guard: Bytes, byte: int) -> bool:
+def is_intact(guard: NDArray[np.uint8], byte: int) -> bool:
     return guard.tobytes() == bytes([byte]) * guard.size
 
 
 def overrun(
-    kernel: str, name: str, param: Param, nbytes: int, before: Bytes, after: Bytes, byte: int
+    kernel: str,
+    name: str,
+    param: Param,
+    nbytes: int,
+    before: NDArray[np.uint8],
+    after: NDArray[np.uint8],
+    byte: int,
 ) -> str:
     """Says which elements outside the array were written; empty if none."""
     size = param.dtype.itemsize if param.dtype is not None else 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.binding.host_arrays import HostArray
 from cllab.core.queue import Queue
@@ -11,7 +12,6 @@ from cllab.core.spans import Label, host_span
 from cllab.core.transfer.chunks import copy_bytes
 from cllab.core.transfer.guards import (
     GUARD_BYTES,
-    Bytes,
     guard_byte,
     guarded_size,
     overrun,
@@ -62,13 +62,13 @@ class Loan(Lease):
         if finding := self.overrun():
             raise overrun_fault(self._terms.kernel, finding)
 
-    def _read_guards(self, before: Bytes, after: Bytes, byte: int) -> str:
+    def _read_guards(self, before: NDArray[np.uint8], after: NDArray[np.uint8], byte: int) -> str:
         terms = self._terms
         return overrun(
             terms.kernel, terms.name, terms.param, terms.host.nbytes, before, after, byte
         )
 
-    def _verify_unchanged(self, data: Bytes) -> None:
+    def _verify_unchanged(self, data: NDArray[np.uint8]) -> None:
         if not np.array_equal(data, self._terms.host.pack()):
             raise self._terms.refuse_write()
 

@@ -6,11 +6,12 @@ Pinned memory goes directly; large blocking transfers go through the ring; the r
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.queue import Queue
 from cllab.core.spans import Label
 from cllab.core.transfer.chunks import Ring, copy_bytes
-from cllab.core.transfer.guards import GUARD_BYTES, Bytes
+from cllab.core.transfer.guards import GUARD_BYTES
 from cllab.core.transfer.pinned import find_pinned
 from cllab.core.transfer.staging import Staging, StagingPool
 from cllab.core.work import Lease
@@ -22,33 +23,33 @@ class HostBytes(Protocol):
     """A host array, and its conversion to and from the device's layout."""
 
     @property
-    def array(self) -> np.ndarray[Any, Any]: ...
+    def array(self) -> NDArray[Any]: ...
     @property
     def nbytes(self) -> int: ...
     @property
-    def raw(self) -> Bytes | None:
+    def raw(self) -> NDArray[np.uint8] | None:
         """The array's own memory, where that needs no conversion."""
 
-    def pack(self) -> Bytes: ...
-    def unpack(self, data: Bytes) -> None: ...
+    def pack(self) -> NDArray[np.uint8]: ...
+    def unpack(self, data: NDArray[np.uint8]) -> None: ...
 
 
 class PlainBytes:
     """An array whose elements have the same layout on the device."""
 
-    def __init__(self, array: np.ndarray[Any, Any]) -> None:
+    def __init__(self, array: NDArray[Any]) -> None:
         self.array = array
         self.nbytes = array.nbytes
         self.raw = self.pack() if array.flags.c_contiguous else None
 
-    def pack(self) -> Bytes:
+    def pack(self) -> NDArray[np.uint8]:
         return np.ascontiguousarray(self.array).reshape(-1).view(np.uint8)
 
-    def unpack(self, data: Bytes) -> None:
+    def unpack(self, data: NDArray[np.uint8]) -> None:
         self.array[...] = data.view(self.array.dtype).reshape(self.array.shape)
 
 
-def write_back(host: HostBytes, data: Bytes) -> None:
+def write_back(host: HostBytes, data: NDArray[np.uint8]) -> None:
     if host.raw is None:
         host.unpack(data)
     else:

@@ -6,11 +6,11 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from cllab.core.session import Resource, Session
 from cllab.core.shapes import ShapeLike, checked_dtype, checked_shape
-from cllab.core.transfer.guards import GUARD_BYTES, Bytes, guard_byte
+from cllab.core.transfer.guards import GUARD_BYTES, guard_byte
 from cllab.core.transfer.staging import GuardedSegment
 from cllab.model.errors import DeviceError
 from cllab.model.units import format_bytes
@@ -37,7 +37,7 @@ class PinnedMemory(GuardedSegment):
         return self._attached[session]
 
 
-def pinned(shape: ShapeLike, dtype: DTypeLike = np.float32) -> np.ndarray[Any, Any]:
+def pinned(shape: ShapeLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A numpy array of zeros that transfers at full speed, and not at all on a CPU device.
 
     Kernels write it in place, so a launch that fails may leave it changed.
@@ -52,7 +52,7 @@ def pinned(shape: ShapeLike, dtype: DTypeLike = np.float32) -> np.ndarray[Any, A
     return np.asarray(PinnedMemory(nbytes)).view(dtype).reshape(shape)
 
 
-def find_pinned(data: Bytes | None) -> tuple[PinnedMemory, int] | None:
+def find_pinned(data: NDArray[np.uint8] | None) -> tuple[PinnedMemory, int] | None:
     """The pinned memory that `data` views, and its offset in that memory's segment."""
     base: Any = data
     while isinstance(base, np.ndarray):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.queue import Queue, await_elsewhere, await_results
 from cllab.core.region import Region, move
@@ -11,8 +12,6 @@ from cllab.core.spans import Label
 from cllab.core.transfer.moves import Download, PlainBytes, Upload
 from cllab.core.transfer.pinned import find_pinned
 from cllab.core.work import Lease, Transfer, Work
-
-NDArray = np.ndarray[Any, Any]
 
 _MAX_PATTERN = 128
 
@@ -29,14 +28,14 @@ def transfer(
     return work
 
 
-def host_bytes(queue: Queue, array: NDArray) -> PlainBytes:
+def host_bytes(queue: Queue, array: NDArray[Any]) -> PlainBytes:
     """Once earlier work has nothing more to write to the array."""
     host = PlainBytes(array)
     await_results(array, queue.session if find_pinned(host.raw) else None)
     return host
 
 
-def upload(queue: Queue, dst: Region, src: NDArray, after: Sequence[Work] = ()) -> Transfer:
+def upload(queue: Queue, dst: Region, src: NDArray[Any], after: Sequence[Work] = ()) -> Transfer:
     """`src` has `dst`'s dtype, and broadcasts to its shape."""
     host = host_bytes(queue, src)
     nbytes = dst.layout.nbytes
@@ -60,7 +59,7 @@ def upload(queue: Queue, dst: Region, src: NDArray, after: Sequence[Work] = ()) 
     return transfer(queue, after, nbytes, commands)
 
 
-def download(queue: Queue, dst: NDArray, src: Region, after: Sequence[Work] = ()) -> Transfer:
+def download(queue: Queue, dst: NDArray[Any], src: Region, after: Sequence[Work] = ()) -> Transfer:
     host = host_bytes(queue, dst)
 
     def commands() -> list[Lease]:
@@ -90,7 +89,7 @@ def between(queue: Queue, dst: Region, src: Region, after: Sequence[Work] = ()) 
     return transfer(queue, after, nbytes, commands)
 
 
-def _pattern(value: NDArray, offset: int) -> bytes:
+def _pattern(value: NDArray[Any], offset: int) -> bytes:
     """The value as a pattern that OpenCL can fill with; empty if it is not one."""
     pattern = value.tobytes()
     if len(set(pattern)) == 1:

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.core.binding.names import nearest
 from cllab.core.selection import _check_timeout
@@ -123,7 +124,7 @@ def find(name: str) -> Exercise:
     return known[name]
 
 
-def _check_answer(name: str, expected: np.ndarray[Any, Any], args: Mapping[str, object]) -> None:
+def _check_answer(name: str, expected: NDArray[Any], args: Mapping[str, object]) -> None:
     if expected.dtype.kind not in "biuf":
         raise ArgumentError(
             f"cllab.Case: expect[{name!r}] is of {expected.dtype}. Give an array of real numbers."
