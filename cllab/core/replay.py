@@ -11,6 +11,7 @@ from cllab.core.spans import Label
 from cllab.core.stream import After, Stream, checked_after, checked_stream, queue_for
 from cllab.core.work import Lease, Run
 from cllab.model.errors import ArgumentError
+from cllab.model.units import plural
 from cllab.runtime.protocol import Step
 
 
@@ -56,7 +57,7 @@ class Recording:
 
     def __repr__(self) -> str:
         count = len(self._launches)
-        return f"<Recording of {count} launch{'' if count == 1 else 'es'}: {self._names()}>"
+        return f"<Recording of {count} {plural(count, 'launch')}: {self._names()}>"
 
     def _add(self, launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Run:
         call = launch._prepare(args, by_name)

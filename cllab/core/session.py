@@ -32,6 +32,13 @@ _CLOCK_SECONDS = 1.0  # how long a calibration is trusted
 _open: set["Session"] = set()
 
 
+class Reclaimable:
+    """Something that a session owns, and that keeps memory which it can do without."""
+
+    def give_back(self) -> None:
+        raise NotImplementedError
+
+
 class Session:
     """`with session:` takes its lock, and turns the runtime's failures into cllab's errors."""
 
@@ -103,7 +110,8 @@ class Session:
                     pass
             if not last_try:
                 for kept in list(self._owned.values()):
-                    getattr(kept, "give_back", lambda: None)()
+                    if isinstance(kept, Reclaimable):
+                        kept.give_back()
                 gc.collect()
         raise DeviceError(
             f"{info.name} is out of memory: {format_bytes(nbytes)} more does not fit, with "

@@ -13,18 +13,13 @@ from IPython.display import display
 from cllab.core.kernel import Kernel
 from cllab.core.program import Program
 from cllab.render.diagnostics import build_report
+from cllab.render.notebook import cell_id
 from cllab.render.view import paragraph
 
 # Only a guess at what broken source meant to define: no compiler can say.
 _DEFINED_NAME = re.compile(r"\bvoid\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)")
 
 _by_cell: dict[str, Program] = {}
-
-
-def cell_id(shell: InteractiveShell) -> str:
-    """The running cell's id, where the front end sends one."""
-    request = shell.get_parent() if hasattr(shell, "get_parent") else {}
-    return str(request.get("metadata", {}).get("cellId", ""))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`%%clspirv` and `%clspirv`, and what `--emit` shows."""
+"""`%%clspirv` and `%clspirv`."""
 
 import argparse
 import re

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from cllab.lang.scalars import INTEGERS_BY_BITS
 from cllab.model.device import DeviceInfo
 from cllab.model.diagnostic import Diagnostic
 
@@ -46,7 +47,6 @@ _C_MATH = re.compile(
     r"(a?(?:sin|cos|tan)h?|atan2|r?sqrt|cbrt|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|hypot|erfc?"
     r"|fabs|fmin|fmax|fmod|fma|floor|ceil|round|trunc|rint|copysign|[lt]gamma)f"
 )
-_C_INTEGERS = {"8": "char", "16": "short", "32": "int", "64": "long"}
 _C_HEADERS = re.compile(
     r"c?(std\w+|math|string|time|assert|limits|float|complex)(\.h)?|iostream|vector|cuda\w*\.h"
     r"|(CL|OpenCL)/.*"
@@ -157,9 +157,7 @@ def _for_name(name: str, rest_of_line: str) -> str:
     if found := _C_MATH.fullmatch(name):
         return f"Write {found[1]}: in OpenCL C one name serves every floating-point type."
     if found := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):
-        return (
-            f"Write {found[1]}{_C_INTEGERS[found[2]]}, which has {found[2]} bits on every device."
-        )
+        return f"Write {found[1]}{INTEGERS_BY_BITS[int(found[2])]}, which has {found[2]} bits on every device."
     if found := re.fullmatch(r"cl_((?:u?(?:char|short|int|long)|float|double)\d*)", name):
         return f"{name} is the host's name. In a kernel write {found[1]}."
     foreign = [letter for letter in name if not letter.isascii()]

@@ -12,6 +12,7 @@ import numpy as np
 
 from cllab.core.binding.arguments import Argument, FixedArgument
 from cllab.core.binding.markers import Out
+from cllab.core.images.image import Image
 from cllab.core.interop import their_pixel_shape
 from cllab.core.shapes import Shape
 from cllab.model.device import DeviceInfo
@@ -56,7 +57,7 @@ def request_range(
             f"{kernel}: .over takes separate sizes with x first, but a shape has x last. For an "
             f"array of shape {tuple(given)}, write .over({_listed(given[::-1])}) or pass the array."
         )
-    if pixels := getattr(given, "_pixel_shape", None) or their_pixel_shape(given):
+    if pixels := given._pixel_shape if isinstance(given, Image) else their_pixel_shape(given):
         return RangeRequest(tuple(pixels[::-1]), group_shape, offsets)
     if not getattr(given, "shape", None):
         return RangeRequest(_sizes(kernel, "the range", sizes), group_shape, offsets)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from cllab.model.errors import KernelFault
 from cllab.model.signature import Param
+from cllab.model.units import plural
 
 GUARD_BYTES = mmap.PAGESIZE
 
@@ -65,4 +66,4 @@ def overrun_fault(kernel: str, finding: str) -> KernelFault:
 
 
 def _elements(count: int) -> str:
-    return f"{count} element{'' if count == 1 else 's'}"
+    return f"{count} {plural(count, 'element')}"

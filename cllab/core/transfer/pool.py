@@ -2,7 +2,7 @@
 
 from typing import Generic, Protocol, TypeVar
 
-from cllab.core.session import Session
+from cllab.core.session import Reclaimable, Session
 
 _MAX_BLOCKS = 512  # enough for the launches that a stream may have in flight
 
@@ -14,7 +14,7 @@ class Block(Protocol):
 B = TypeVar("B", bound=Block)
 
 
-class Pool(Generic[B]):
+class Pool(Reclaimable, Generic[B]):
     """Blocks are reused at their exact size, so that guard zones begin where the data ends."""
 
     def __init__(self, session: Session, max_bytes: int) -> None:
