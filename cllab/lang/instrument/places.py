@@ -16,9 +16,8 @@ _SWIZZLE = re.compile(r"\s*(?:\.|->)\s*(\w+)")
 
 @dataclass(frozen=True)
 class Place:
-    """`node` is the object, or if `indirect` a pointer to it. The numbers are as in a `Site`."""
+    """If `indirect`, the expression is a pointer to the object. The numbers are as in a `Site`."""
 
-    node: Node
     indirect: bool
     space: PointerSpace
     operation: Operation
@@ -82,7 +81,7 @@ def place_at(node: Node, text: str) -> Place | None:
             lanes = []
         used = _outermost(part)
     operation = _operation(used)
-    return operation and Place(node, indirect, space, operation, extent, skip, size)
+    return operation and Place(indirect, space, operation, extent, skip, size)
 
 
 def _is_object(node: Node) -> bool:
