@@ -157,8 +157,8 @@ def _for_name(name: str, rest_of_line: str) -> str:
     if found := _C_MATH.fullmatch(name):
         return f"Write {found[1]}: in OpenCL C one name serves every floating-point type."
     if found := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):
-        return f"Write {found[1]}{INTEGERS_BY_BITS[int(found[2])]}, which has {found[2]} bits on "
-            "every device."
+        integer = found[1] + INTEGERS_BY_BITS[int(found[2])]
+        return f"Write {integer}, which has {found[2]} bits on every device."
     if found := re.fullmatch(r"cl_((?:u?(?:char|short|int|long)|float|double)\d*)", name):
         return f"{name} is the host's name. In a kernel write {found[1]}."
     foreign = [letter for letter in name if not letter.isascii()]
