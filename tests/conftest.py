@@ -1,11 +1,17 @@
 """The device that the suite runs on is set by CLLAB_TEST_DEVICE: an index, a kind or a name."""
 
 import os
+import signal
 
 import pytest
 
 import cllab
 from tests.needs import require
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the tests press Stop.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
