@@ -114,9 +114,9 @@ class Worker:
     def call(self, name: str, *args: Any, timeout: float | None = None) -> Any:
         """Raises DriverFault if the worker is dead, and Unresponsive after `timeout` seconds."""
         deadline = None if timeout is None else time.monotonic() + timeout
-        if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
-            raise Unresponsive
         try:
+            if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
+                raise Unresponsive
             self._serial += 1
             self._write(self._serial, [(name, args)], deadline)
             while True:  # an interrupted call leaves its answer behind
@@ -126,7 +126,10 @@ class Worker:
         except (OSError, EOFError):
             raise DriverFault(self._last_words()) from None
         finally:
-            self._lock.release()
+            try:  # noqa: SIM105 (Stop can raise in any Python call, so none comes first)
+                self._lock.release()
+            except RuntimeError:
+                pass  # it was never taken
         if error:
             raise error
         return result
@@ -178,16 +181,19 @@ class Worker:
             self._send_posted(None)
 
     def _send_posted(self, timeout: float | None) -> None:
-        if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
-            raise Unresponsive
         try:
+            if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
+                raise Unresponsive
             if self._outbox:
                 self._write(0, [], None if timeout is None else time.monotonic() + timeout)
                 self._sent_at = time.monotonic()
         except (OSError, EOFError):
             pass  # the next call reports a dead worker
         finally:
-            self._lock.release()
+            try:  # noqa: SIM105 (as in `call`)
+                self._lock.release()
+            except RuntimeError:
+                pass
 
     # Stop can raise wherever a Python call returns, but not between a for loop and its body. So
     # send and recv run inside map(), their results are never lost, and the channel stays usable.

@@ -298,3 +298,18 @@ def test_stop_says_what_was_lost_and_no_stream_hides_it(kernels):
         "next launch starts a fresh worker. Arrays on the device were lost."
     ]
     assert "lost" in repr(kept)
+
+
+def test_stop_just_after_the_channel_is_locked_leaves_it_free(kernels):
+    assert_works(kernels)
+    worker = active_backend().current.runtime.worker
+
+    def interrupt(_frame, event, function):
+        if event == "c_return" and function == worker._lock.acquire:
+            raise KeyboardInterrupt
+
+    for step in (lambda: worker.call("finish"), lambda: worker.send(urgent=True)):
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(interrupt)  # raising removes it
+            step()
+        assert not worker._lock._is_owned()
