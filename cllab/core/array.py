@@ -208,7 +208,7 @@ def assignable(value: Any, target: NDArray[Any]) -> NDArray[Any]:
     if np.ma.is_masked(value):
         raise ArgumentError("A device has no masks. Pass x.filled(value).")
     try:
-        given = np.asarray(value, target.dtype if target.dtype.names else None)
+        given = np.asarray(readable(value), target.dtype if target.dtype.names else None)
         if value is None or (given.dtype.kind == "c" and target.dtype.kind != "c"):
             raise TypeError("it is not real. Pass real numbers.")
         with np.errstate(invalid="ignore"):

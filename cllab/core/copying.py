@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cllab.core.array import Array
 from cllab.core.images import transfers
 from cllab.core.images.image import Image
+from cllab.core.interop import is_pyopencl
 from cllab.core.stream import After, Stream, checked_after, checked_stream, queue_for
 from cllab.core.transfer import regions
 from cllab.core.work import Transfer
@@ -54,6 +55,11 @@ def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = (
 def _check_sides(dst: Side, src: Side) -> None:
     for role, side in (("destination", dst), ("source", src)):
         if not isinstance(side, Array | Image | np.ndarray) or np.ma.is_masked(side):
+            if is_pyopencl(side):
+                raise ArgumentError(
+                    f"copy: the {role} is pyopencl's. Use cllab.array(x) to bring it over, or "
+                    "cl.enqueue_copy with a cllab array's .buffer."
+                )
             fills = " For one colour, use dst.fill(colour)." if isinstance(dst, Image) else ""
             raise ArgumentError(
                 f"copy: the {role} is a {type(side).__name__}. Pass a numpy or device array.{fills}"

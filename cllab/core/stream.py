@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 from cllab.core.backend import Backend
 from cllab.core.queue import Queue
@@ -74,7 +74,7 @@ def checked_stream(stream: object) -> Stream | None:
 
 def checked_after(after: object) -> tuple[Work, ...]:
     """None stands for no work, as in the first round of a loop."""
-    given = after if isinstance(after, Iterable) else (after,)
+    given: Iterable[Any] = after if isinstance(after, Iterable) else (after,)
     works = tuple(work for work in given if work is not None)
     for work in works:
         if not isinstance(work, Work):
