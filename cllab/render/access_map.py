@@ -267,7 +267,7 @@ def _listing(page: _Page, costs: Sequence[Cost], model: WarpModel) -> None:
         page.top += 0.03
         place = f"{one_line(line.file, 16)}:{line.number}" if line.file else f"{line.number:>3}"
         pieces = textwrap.wrap(
-            one_line(line.text.strip()), 70 - len(place), max_lines=3, placeholder=" …"
+            one_line(line.text.strip()), 66 - len(place), max_lines=3, placeholder=" …"
         )
         page.text(0, page.top + _LINE / 2, place, color=style.GREY, **code)
         for at, piece in enumerate(pieces):
