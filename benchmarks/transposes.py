@@ -3,7 +3,6 @@
 import statistics
 
 import numpy as np
-from harness import options
 
 import cllab
 
@@ -39,6 +38,8 @@ def over(kernel, side):
 
 
 def main():
+    from harness import options  # not on the path when the tests import the kernels
+
     device = cllab.use(options(__doc__).parse_args().device)
     side = 8192 if device.kind == "gpu" else 2048
     matrix = np.random.default_rng(0).random((side, side), np.float32)

@@ -112,14 +112,15 @@ def test_a_gpu_comes_before_a_cpu(device):
 
 
 def test_pyopencl_ctx_is_honoured(device, tmp_path):
-    (tmp_path / "only.icd").write_text(f"{device._driver.library}\n")
+    libraries = [device._driver.library]
+    (tmp_path / "only.icd").write_text(f"{libraries[0]}\n")  # conda's loader reads only these
     # pyopencl's loader also lists the Oclgrind and PoCL wheels, whatever the variables say.
     names = "[platform.name for platform in pyopencl.get_platforms()]"
     code = f"import pyopencl; print({names}.index({device.platform!r}))"
-    index = with_drivers(tmp_path, [], code).strip()
+    index = with_drivers(tmp_path, libraries, code).strip()
     for answers in (index, f"{device.platform}:0"):
-        assert with_drivers(tmp_path, [], PYOPENCL_CTX=answers) == f"{device.platform}\n"
-    said = with_drivers(tmp_path, [], PYOPENCL_CTX="nonsense")
+        assert with_drivers(tmp_path, libraries, PYOPENCL_CTX=answers) == f"{device.platform}\n"
+    said = with_drivers(tmp_path, libraries, PYOPENCL_CTX="nonsense")
     assert said.startswith("PYOPENCL_CTX='nonsense' names no device")
 
 

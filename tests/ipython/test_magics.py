@@ -5,7 +5,10 @@ from IPython.core.error import UsageError
 import cllab
 
 TWICE = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }"
-FILL = "kernel void fill(global float *img) { img[get_global_id(1) * get_global_size(0) + get_global_id(0)] = N; }"
+FILL = (
+    "kernel void fill(global float *img) "
+    "{ img[get_global_id(1) * get_global_size(0) + get_global_id(0)] = N; }"
+)
 
 
 def test_devices_are_listed_with_the_active_one_marked(shell, device):
