@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cllab.core.binding.misfit import Misfit, describe_dtype, nearest
+from cllab.core.binding.misfit import Misfit, describe_dtype, similar_field
 
 
 class Layout(NamedTuple):
@@ -79,7 +79,7 @@ def require_fields(struct: np.dtype[Any], given: Collection[str], path: str) -> 
     known = [name for name in given if name in names]
     for name in names:
         if name not in known and not any(overlap(struct, name, other) for other in known):
-            near = nearest(name, (other for other in given if other not in names))
+            near = similar_field(name, (other for other in given if other not in names))
             fix = f'Rename "{near}" to "{name}".' if near else f"Give all of {', '.join(names)}."
             raise Misfit(f'field "{join_path(path, name)}" is missing. {fix}')
 

@@ -42,5 +42,5 @@ def describe_dtype(dtype: np.dtype[Any]) -> str:
     return "text" if dtype.kind in "SUT" else dtype.name
 
 
-def nearest(name: str, candidates: Iterable[str]) -> str | None:
+def similar_field(name: str, candidates: Iterable[str]) -> str | None:
     return next(iter(difflib.get_close_matches(name, list(candidates), n=1)), None)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cllab.core.binding import layout
-from cllab.core.binding.misfit import Misfit, describe, nearest
+from cllab.core.binding.misfit import Misfit, describe, similar_field
 from cllab.model.signature import Param
 
 _CODES = {
@@ -235,7 +235,7 @@ def _check_names(dtype: np.dtype[Any], fields: Mapping[Any, object], path: str) 
     names = dtype.names or ()
     for name in fields:
         if name not in names:
-            near = nearest(str(name), names)
+            near = similar_field(str(name), names)
             fix = f'Did you mean "{near}"?' if near else f"The fields are {', '.join(names)}."
             raise Misfit(f'there is no field "{layout.join_path(path, str(name))}". {fix}')
     layout.require_fields(dtype, fields, path)
