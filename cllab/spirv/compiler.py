@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import resources
@@ -9,11 +10,12 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
-from cllab.lang import frontend
 from cllab.lang.logs import parse_log
 from cllab.lang.prelude import PRELUDE
+from cllab.lang.reading import Reading
 from cllab.lang.source import Source
-from cllab.model.errors import BuildError, SpirvError
+from cllab.model.errors import BuildError, Notice, SpirvError
+from cllab.runtime.reader import ReaderFailure, reader
 from cllab.spirv import tools
 from cllab.spirv.conversion_macros import conversion_macros
 from cllab.spirv.restore import restore_signatures
@@ -21,6 +23,10 @@ from cllab.spirv.restore import restore_signatures
 _CLANGS = ("clang", *(f"clang-{major}" for major in range(30, 14, -1)))
 _FIRST_WITH_BACKEND = 20  # before it, LLVM's SPIR-V target was experimental
 _FLAG = re.compile(r"-cl-[\w.=-]+|-O[0-3sz]|-w|-W[\w=-]+|-m32")
+# The optimiser's form of `flag ? -1.0f : 0.0f`, for which LLVM's own target gives +1.
+_SIGNED_BIT_TO_FLOAT = re.compile(
+    rb"= sitofp ((?:i1|<\d+ x i1>) \S+) to (half|float|double|<\d+ x (\w+)>)"
+)
 # The same for every route, and for libclang when it reads the signatures.
 _MACROS = """
 #undef __SPIR__
@@ -46,14 +52,31 @@ def compile_source(source: Source, flags: Sequence[str]) -> bytes:
             f"{unknown[0]} is not an option for compiling to SPIR-V. Those are -D, -I, -O0 to -O3, "
             "-w, -W..., -m32 and OpenCL's -cl-... options."
         )
+    reader.start()
     result = _compile(toolchain(), source.text, flags)
+    if result.returncode:
+        # The optimiser can make what SPIR-V cannot say, such as a 65-bit sum in place of a loop.
+        plain = _compile(toolchain(), source.text, [*flags, "-O0"])
+        if not plain.returncode:
+            _notify("clang cannot write the optimised code as SPIR-V, so the module is at -O0.")
+            result = plain
     if result.returncode:
         log = tools.messages(result)
         diagnostics = parse_log(log, source, None)
         detail = "" if diagnostics else f"\n{log[:2000]}"
         raise BuildError(f"The source could not be compiled to SPIR-V.{detail}", diagnostics, log)
-    reading = frontend.read(_MACROS + source.text, flags, {}, 32 if "-m32" in flags else 64)
+    bits = 32 if "-m32" in flags else 64
+    future = reader.submit("cllab.lang.frontend:read", _MACROS + source.text, flags, {}, bits)
+    try:
+        reading: Reading = future.result()
+    except ReaderFailure as failure:
+        _notify(f"{failure}, so the module's pointers have the types that LLVM guessed.")
+        reading = Reading()
     return restore_signatures(result.stdout, reading.signatures)
+
+
+def _notify(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=5)  # the caller of from_source
 
 
 @cache
@@ -84,7 +107,7 @@ def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProc
     if chain.llvm_spirv:
         target = ["-triple", "spir64" if bits == 64 else "spir", "-emit-llvm-bc"]
     else:
-        target = ["-triple", f"spirv{bits}v1.2", "-emit-obj"]
+        target = ["-triple", f"spirv{bits}v1.2", "-emit-llvm"]
         prelude += resources.files(__package__).joinpath("backend.h").read_text()
         prelude += conversion_macros()
     # Clang's front end takes no -cl-denorms-are-zero, which only permits and never requires.
@@ -96,8 +119,19 @@ def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProc
         result = tools.run(
             [*command, "-include", "prelude.h", "-o", "-", "-"], text.encode(), folder
         )
-    if chain.llvm_spirv and not result.returncode:
+    if result.returncode:
+        return result
+    if chain.llvm_spirv:
         return tools.run(
             [chain.llvm_spirv, "--spirv-max-version=1.2", "-o", "-", "-"], result.stdout
         )
-    return result
+    level = [level, *(flag for flag in own if flag.startswith("-O"))][-1]
+    backend = [*target[:2], "-emit-obj", "-x", "ir", level, "-disable-llvm-passes"]
+    code = _SIGNED_BIT_TO_FLOAT.sub(_as_select, result.stdout)
+    return tools.run([*chain.clang, "-cc1", *backend, "-o", "-", "-"], code)
+
+
+def _as_select(conversion: re.Match[bytes]) -> bytes:
+    condition, type_, lane = conversion.groups()
+    minus_one = b"splat (%s -1.0)" % lane if lane else b"-1.0"
+    return b"= select %s, %s %s, %s zeroinitializer" % (condition, type_, minus_one, type_)

@@ -1,6 +1,7 @@
 """convert_T for LLVM's own SPIR-V target, which gets the signs between integers wrong.
 
-It also converts a type to itself, which SPIR-V forbids. So those cases become plain casts.
+It also converts a type to itself, which SPIR-V forbids, and does not know convert_double. So those
+cases become plain casts.
 """
 
 from collections.abc import Iterator
@@ -25,6 +26,12 @@ _SHARED = r"""
 #define CLLAB_TO_FLOAT(name, T, ...) ({ \
     __auto_type __cllab_x = (__VA_ARGS__); \
     _Generic(__cllab_x, T: __cllab_x, default: name(__cllab_x)); })
+#define CLLAB_TO_DOUBLE(name, cast, n, rounding, ...) ({ \
+    __auto_type __cllab_x = (__VA_ARGS__); \
+    _Generic(__cllab_x, \
+        long##n: __spirv_ConvertSToF_Rdouble##n##rounding(cast(__cllab_x, long##n)), \
+        ulong##n: __spirv_ConvertUToF_Rdouble##n##rounding(cast(__cllab_x, ulong##n)), \
+        default: cast(__cllab_x, double##n)); })
 """
 
 
@@ -46,8 +53,12 @@ def _macros(n: str, rounding: str) -> Iterator[str]:
             yield _define(
                 f"convert_{scalar}{n}_sat{rounding}", "SATURATE", f"{common}, {low}, {high}UL"
             )
-    for scalar in ("float", "double"):
-        yield _define(f"convert_{scalar}{n}{rounding}", "TO_FLOAT", f"{scalar}{n}")
+    yield _define(f"convert_float{n}{rounding}", "TO_FLOAT", f"float{n}")
+    # Only 64-bit integers are ever rounded on the way to a double.
+    for sign, source in (("S", "long"), ("U", "ulong")):
+        function = f"__spirv_Convert{sign}ToF_Rdouble{n}{rounding}"
+        yield f"CLLAB_DECLARE double{n} {function}({source}{n});\n"
+    yield _define(f"convert_double{n}{rounding}", "TO_DOUBLE", f"{cast}, {n}, {rounding}")
 
 
 def _define(name: str, macro: str, arguments: str) -> str:

@@ -151,6 +151,6 @@ def from_source(
 
 def compile_flat(source: Source, flags: Sequence[str]) -> Module:
     """`from_source`, for text whose includes and defines are already in place."""
-    from cllab.spirv import compiler  # it loads libclang, which reading a module does not need
+    from cllab.spirv import compiler  # reading a module does not need it
 
     return Module(compiler.compile_source(source, flags))

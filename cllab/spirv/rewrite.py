@@ -1,7 +1,8 @@
 """Copies a module, changing what its functions' pointer parameters point to.
 
 The copy also respells two habits of LLVM's that older releases of spirv-val refuse: a null constant
-for zero, and a printf format that points to its whole array.
+for zero, and a printf format that points to its whole array. And it mends a bug of LLVM's target,
+which writes `(int)(uchar)a_long` as a mask, without the conversion that comes before it.
 """
 
 from array import array
@@ -101,6 +102,12 @@ class Rewrite:
                     casts += self.draft.encode("OpBitcast", type_, argument, Id(words[at]))
                     words[at] = argument
             return casts + words
+        elif item.op == "OpBitwiseAnd":
+            width = self._index.type_of(item.id).scalar.width
+            if self._index.type_of(item.operands[0]).scalar.width != width:
+                words[3] = self.draft.new_id()
+                converted = Id(item.type_id), words[3], item.operands[0]
+                return self.draft.encode("OpUConvert", *converted) + words
         elif item.op == "OpExtInst" and item.operands[1] == "printf":
             format_ = self._index.type_of(item.operands[2])
             if format_.kind == "Pointer" and format_.element.kind == "Array":

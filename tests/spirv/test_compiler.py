@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
 import cllab
 from cllab import BuildError, spirv
+from cllab.runtime.reader import ReaderFailure, reader
 from tests.refusals import refusal
 
 SIZES = [("char", 1), ("short", 2), ("int", 4), ("long", 8)]
@@ -48,3 +50,52 @@ def test_conversions_between_integers_keep_their_signs(device):
         clamped = [min(max(int(value), limits.min), limits.max) for value in given]
         wrapped = int(given.astype(types[target])[0])
         assert row.view(np.uint64).tolist() == [v % 2**64 for v in (wrapped, clamped[0], *clamped)]
+
+
+def test_what_llvms_own_target_gets_wrong_is_mended(device):
+    source = """kernel void k(global long *x, global float4 *out) {
+        out[0] = (float4)((uchar)x[0] + 1, (ushort)x[0] + 1, -(x[0] > 0), x[0] > 0);
+        out[1] = convert_float4(out[1] > 2);
+    }"""
+    for level in ("-O0", "-O2"):
+        out = np.float32([[0, 0, 0, 0], [1, 2, 3, 4]])
+        program = cllab.compile(spirv.from_source(source, options=level))
+        program.k.over(1)(np.array([0x7_0000_0102]), out)
+        assert out.tolist() == [[3, 0x103, -1, 1], [0, 0, -1, -1]]
+
+
+@pytest.mark.filterwarnings("ignore:clang cannot write the optimised code")
+def test_a_loop_that_the_optimiser_turns_into_65_bit_arithmetic_compiles(device):
+    source = """kernel void k(global long *x) {
+        long sum = 0;
+        for (long i = 0; i < x[0]; i++) sum += i * i;
+        x[0] = sum;
+    }"""
+    x = np.array([10])
+    cllab.compile(spirv.from_source(source)).k.over(1)(x)
+    assert x[0] == 285
+
+
+def test_a_failure_of_libclang_costs_only_the_restored_types(monkeypatch):
+    def crash(function, args):
+        raise ReaderFailure("libclang stopped")
+
+    monkeypatch.setattr(reader, "_run", crash)
+    with pytest.warns(cllab.Notice) as caught:
+        module = spirv.from_source("kernel void k(global float *x) { *x = 1; }")
+    assert (str(caught[0].message), caught[0].filename) == (
+        "libclang stopped, so the module's pointers have the types that LLVM guessed.",
+        __file__,
+    )
+    assert list(module.kernels) == ["k"]
+
+
+def test_conversions_to_double_are_translated(device):
+    module = spirv.from_source("""kernel void k(global long *x, global double2 *out) {
+        out[0] = convert_double2((float2)(x[1], 0.5f));
+        out[1] = convert_double2_rtp((long2)(x[0], -x[0]));
+        out[2] = (double2)(convert_double_rtz((ulong)x[1]), convert_double((char)x[1]));
+    }""")
+    out = np.zeros((3, 2))
+    cllab.compile(module, route="translated").k.over(1)(np.array([2**53 + 1, -1]), out)
+    assert out.tolist() == [[-1, 0.5], [2**53 + 2, -(2**53)], [2**64 - 2048, -1]]
