@@ -21,14 +21,14 @@ from cllab.spirv.rewrite import Rewrite
 _DRIVER_PREFIXES = ("_Z", "__spirv_", "llvm.")
 
 
-def link(modules: Iterable[Module | bytes], options: str = "") -> Module:
+def link(modules: Iterable[Module | bytes], options: str | Sequence[str] = "") -> Module:
     """One validated module from several. `options` are those of clLinkProgram.
 
     With "-create-library" the result keeps its exports, and may have imports left.
     """
-    as_library = _wants_library(options)
-    if isinstance(modules, Module | bytes):
+    if isinstance(modules, Module | bytes | str) or not isinstance(modules, Iterable):
         raise SpirvError("link takes a list of modules: link([first, second]).")
+    as_library = _wants_library(options)
     inputs = [item if isinstance(item, Module) else Module(item) for item in modules]
     if not inputs:
         raise SpirvError("There are no modules to link.")
@@ -62,9 +62,14 @@ def refuse_unresolved(indices: Sequence[Index]) -> None:
         )
 
 
-def _wants_library(options: str) -> bool:
+def _wants_library(options: object) -> bool:
+    text = " ".join(map(str, options)) if isinstance(options, list | tuple) else options
+    if not isinstance(text, str):
+        raise SpirvError(
+            f'The link options are text, such as "-create-library", not {type(options).__name__}.'
+        )
     try:
-        flags = shlex.split(options)
+        flags = shlex.split(text)
     except ValueError as error:
         raise SpirvError(f"The link options cannot be read: {error}.") from None
     if "-enable-link-options" in flags and "-create-library" not in flags:

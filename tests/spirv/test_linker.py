@@ -44,4 +44,11 @@ def test_options():
     )
     with pytest.warns(cllab.Notice, match="^Link options ignored: -cl-fast-relaxed-math$"):
         spirv.link([negate_user(), negate_library()], "-cl-fast-relaxed-math")
+    assert spirv.link([negate_user()], ["-create-library"]).kernels
+    assert refusal(SpirvError, spirv.link, negate_user(), negate_library()) == (
+        "link takes a list of modules: link([first, second])."
+    )
+    assert refusal(SpirvError, spirv.link, [negate_user()], 1) == (
+        'The link options are text, such as "-create-library", not int.'
+    )
     assert refusal(SpirvError, spirv.link, []) == "There are no modules to link."

@@ -7,6 +7,7 @@ import pytest
 
 import cllab
 from cllab import SpirvError, spirv
+from cllab.core.spirv_build import SpirvRecipe
 from tests.refusals import refusal
 from tests.spirv import modules
 from tests.spirv.corpus import BUILT_INS_SOURCE, IMAGE_SOURCE, SOURCE
@@ -34,6 +35,22 @@ def test_a_library_and_a_kernel_link_and_run(route):
     x = np.arange(8, dtype=np.float32)
     cllab.compile(spirv.link([library, modules.negate_user()]), route=route).flip(x)
     assert x.tolist() == [-n for n in range(8)]
+
+
+def test_a_module_that_the_driver_fails_to_build_is_translated(device, monkeypatch):
+    def refuse(recipe, backend):
+        raise cllab.BuildError("The driver says no.")
+
+    monkeypatch.setattr("cllab.core.spirv_build.why_not_loadable", lambda *_: "")
+    monkeypatch.setattr("cllab.core.spirv_build.check_device", lambda *_, **__: None)
+    monkeypatch.setattr(SpirvRecipe, "_native", refuse)
+    module, x = modules.answer_module(), np.zeros(1, np.float32)
+    with pytest.warns(cllab.Notice, match="could not load the module, so it was translated.$"):
+        program = cllab.compile(module)
+    program.test_kernel.over(1)(x, 42.0)
+    assert (program.route, x[0]) == ("translated", 42)
+    forced = refusal(cllab.BuildError, cllab.compile, module, route="native")
+    assert forced == "The driver says no."
 
 
 def test_several_files_are_linked(device, tmp_path):
