@@ -103,7 +103,8 @@ def _local_axis(local: object, over: object) -> list[object]:
         and len(local) <= 3
         and all(isinstance(side, numbers.Integral) for side in local)
     )
-    is_flat = isinstance(over, numbers.Integral) or getattr(over, "ndim", 0) == 1
+    only = over[0] if isinstance(over, tuple | list) and len(over) == 1 else over
+    is_flat = isinstance(only, numbers.Integral) or getattr(only, "ndim", 0) == 1
     return _distinct([local] if is_shape and not is_flat else local)
 
 

@@ -98,6 +98,7 @@ def _row(result: Result) -> dict[str, Any]:
     outcome = result.outcome
     return {
         **result.config,
+        "local": result.config.get("local"),
         "status": outcome.status,
         "rank": result.rank,
         **{name: getattr(outcome.seconds, name, math.nan) for name in ("median", "low", "high")},

@@ -12,11 +12,12 @@ from cllab.core.compiling import make_part
 from cllab.core.kernel import Kernel
 from cllab.core.program import Program
 from cllab.core.source_build import SourceRecipe
-from cllab.core.spirv_build import SpirvRecipe
+from cllab.core.spirv_build import SUFFIXES, SpirvRecipe, build_module, read_module
 from cllab.lang.directives import blank_comments
 from cllab.lang.options import parse_options
 from cllab.lang.source import SourceFile, read_file
 from cllab.model.errors import ArgumentError, BuildError
+from cllab.spirv import Module
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Target:
     def __init__(self, kernel: object, name: str | None, options: str | Sequence[str]) -> None:
         self.name = name or ""
         self._variants: dict[str, Sealed] = {}
+        if isinstance(kernel, Module | bytes):
+            kernel, options = build_module(kernel, options=options), ""
+        elif isinstance(kernel, str | os.PathLike) and _names_file(kernel, SUFFIXES):
+            kernel, options = build_module(read_module(kernel), options=options), ""
         if isinstance(kernel, Kernel | Program):
             if options:
                 raise ArgumentError("cllab.tune: options is for source text. A kernel has its own.")
@@ -108,12 +113,17 @@ def pick(program: Program, name: str) -> Kernel:
     return kernels[name]
 
 
+def _names_file(source: str | os.PathLike[str], suffixes: tuple[str, ...]) -> bool:
+    text = os.fspath(source)
+    return text.endswith(suffixes) and "\n" not in text
+
+
 def _file(source: object) -> SourceFile:
-    if isinstance(source, str) and not (source.endswith(".cl") and "\n" not in source):
+    if isinstance(source, str) and not _names_file(source, (".cl",)):
         return SourceFile("", source)
     if isinstance(source, str | os.PathLike):
         return read_file(source)
     raise ArgumentError(
-        "cllab.tune takes a kernel, OpenCL C text or the path of a .cl file, not "
+        "cllab.tune takes a kernel, OpenCL C text, a SPIR-V module or a file's path, not "
         f"{type(source).__name__}. The range goes in over= and local=."
     )

@@ -11,6 +11,7 @@ from cllab.core.program import Program
 from cllab.core.selection import _check_timeout, active
 from cllab.model.errors import ArgumentError, Notice
 from cllab.model.sweep import Result, format_config
+from cllab.spirv import Module
 from cllab.tools.bench.subject import Arguments, split_arguments
 from cllab.tools.tune.problem import Plan, Problem, by_key, fixed_values, on_host, varying_values
 from cllab.tools.tune.reference import Reference
@@ -26,7 +27,7 @@ _CHECKSUM_RTOL = 1e-3
 
 
 def tune(
-    kernel: Kernel | Program | str | os.PathLike[str],
+    kernel: Kernel | Program | Module | bytes | str | os.PathLike[str],
     args: Arguments,
     *,
     over: Any,
@@ -48,7 +49,7 @@ def tune(
         cllab.tune(matmul, (a, b, c), over=lambda W: (n // W, n), defines={"W": [1, 2, 4]},
                    local=[(8, 8), (16, 16)], expect={"c": a @ b})
 
-    `kernel` may also be source text or a path, built with `options`; `name` picks its kernel.
+    `kernel` may also be source, SPIR-V or a path, built with `options`; `name` picks its kernel.
     `over`, `local`, `where` and any number or `cllab.local` in `args` may be functions of the
     defines and of `local`. `expect` maps parameters to their right values. `timeout` is seconds
     for each launch. `file` keeps results as they come, and the same call resumes from it.

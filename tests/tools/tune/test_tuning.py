@@ -17,6 +17,7 @@ from cllab.tools.bench.rig import Trial
 from cllab.tools.tune import progress, station
 from cllab.tools.tune.problem import on_host
 from tests.shells import choosing, user_environment
+from tests.spirv.modules import answer_module
 from tests.tools.tune.sweeps import SOURCE, X, column, tune
 
 
@@ -141,6 +142,13 @@ def test_an_interrupted_sweep_resumes_and_a_changed_one_starts_again(device, tmp
     tune(args=(X, np.zeros_like(X), 2), local=[1], file=file)
     tune(SOURCE.replace("2 * value", "value + value"), local=[1], file=file)
     assert len(measured) == 6
+
+
+def test_a_spirv_file_is_tuned_and_rows_always_have_local(device, tmp_path):
+    path = tmp_path / "answer.spv"
+    path.write_bytes(bytes(answer_module()))
+    sweep = cllab.tune(path, (np.zeros(1, np.float32), 42.0), over=1)
+    assert [(row["status"], row["local"]) for row in sweep.results] == [("ok", None)]
 
 
 def test_images_are_verified(device):
