@@ -101,7 +101,7 @@ def build_module(
         raise ArgumentError(f'The route is "native" or "translated", not {route!r}.')
     module = module if isinstance(module, Module) else Module(module)
     parsed = parse_options(options)
-    values = _values(dict(parsed.defines)) | _values(constants)
+    values = constant_values(dict(parsed.defines)) | constant_values(constants)
     if values:
         module = module.specialise(values)
     module.validate()
@@ -133,7 +133,7 @@ def read_module(path: str | os.PathLike[str]) -> Module:
         raise SpirvError(f"{file.name}: {error}") from None
 
 
-def _values(given: Mapping[str, object] | Iterable[str] | None) -> dict[str | int, object]:
+def constant_values(given: Mapping[str, object] | Iterable[str] | None) -> dict[str | int, object]:
     if isinstance(given, Mapping):
         pairs = [(str(key), value) for key, value in given.items()]
     else:

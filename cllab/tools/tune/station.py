@@ -144,7 +144,9 @@ class Station:
         for argument, copy in zip(subject.call.arguments, copies, strict=True):
             if isinstance(given[argument.owner.slot.position], Out):
                 np.asarray(copy).reshape(-1).view(np.uint8)[:] = _POISON
-        for name in reference.expected:
+        params = subject.call.built.signature.params
+        inputs = {key for param in params if param.const for key in (param.name, param.keyword)}
+        for name in reference.expected.keys() - inputs:
             if not reference.mismatch(name, outputs[name]):
                 outputs[name][...] = 0
         return copies, outputs
@@ -205,7 +207,8 @@ def _checked_outputs(
     for argument, copy in zip(subject.call.arguments, copies, strict=True):
         if isinstance(copy, np.ndarray) and argument.shape is not None:
             slot = argument.slot
-            name = slot.param.keyword if slot.param.keyword in expected else slot.name
+            name = slot.param.keyword if slot.param.keyword in expected else slot.param.name
+            name = name or f"arg{slot.position}"
             arrays.append(name)
             if slot.written or name in expected:
                 outputs[name] = copy

@@ -12,7 +12,7 @@ from cllab.core.compiling import make_part
 from cllab.core.kernel import Kernel
 from cllab.core.program import Program
 from cllab.core.source_build import SourceRecipe
-from cllab.core.spirv_build import SUFFIXES, SpirvRecipe, build_module, read_module
+from cllab.core.spirv_build import SUFFIXES, SpirvRecipe, build_module, constant_values, read_module
 from cllab.lang.directives import blank_comments
 from cllab.lang.options import parse_options
 from cllab.lang.source import SourceFile, read_file
@@ -92,8 +92,7 @@ class Target:
     def _with(self, defines: Mapping[str, object]) -> Recipe:
         recipe = self._recipe
         if isinstance(recipe, SpirvRecipe):
-            constants: dict[str | int, object] = dict(defines.items())
-            return replace(recipe, module=recipe.module.specialise(constants))
+            return replace(recipe, module=recipe.module.specialise(constant_values(defines)))
         assert isinstance(recipe, SourceRecipe)
         options = recipe.part.options
         merged = dict(options.defines) | dict(parse_options(defines=defines).defines)

@@ -151,6 +151,20 @@ def test_a_spirv_file_is_tuned_and_rows_always_have_local(device, tmp_path):
     assert [(row["status"], row["local"]) for row in sweep.results] == [("ok", None)]
 
 
+def test_an_expected_input_keeps_its_values(device):
+    assert column(tune(expect={"x": X, "y": 2 * X}), "MODE") == {0: "ok"}
+
+
+def test_a_module_without_names_is_tuned_by_spec_id_and_position(device):
+    b = cllab.spirv.Builder()
+    f32 = b.type_float(32)
+    value = b.spec_constant(f32, 0.0, spec_id=3)
+    with b.kernel("store", [b.type_pointer(f32)]) as (array,):
+        b.store(array, value)
+    sweep = cllab.tune(b.build(), (X[:1],), over=1, defines={"3": [5, 6]}, expect={"arg0": 6})
+    assert column(sweep, "3") == {5: "wrong", 6: "ok"}
+
+
 def test_images_are_verified(device):
     source = """kernel void paint(read_only image2d_t from, write_only image2d_t to) {
         int2 at = (int2)(get_global_id(0), get_global_id(1));
