@@ -160,8 +160,11 @@ def test_one_array_for_two_parameters_stays_one(program):
 
 
 def test_an_out_array_starts_unset_whatever_was_checked_before(program):
-    assert program.increment.check(ints(8)).ok
-    (finding,) = program.increment.check(cllab.out(ints(8))).findings
+    assert program.increment.check(cllab.out(ints(8))).ok  # its source reads x, so x is uploaded
+    module = cllab.spirv.from_source("kernel void k(global int *x) { x[get_global_id(0)] += 1; }")
+    increment = cllab.compile(module).k.over(8)
+    assert increment.check(ints(8)).ok
+    (finding,) = increment.check(cllab.out(ints(8))).findings
     assert (finding.kind, finding.variable, finding.index) == ("uninitialised", "x", 0)
     assert finding.cure == "cllab.out skips the upload. Leave it out, or write x before reading it."
     assert program.add.check(ints(8), ints(8), cllab.out(ints(8))).ok
