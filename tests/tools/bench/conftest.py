@@ -9,6 +9,7 @@ kernel void churn(global float *x, int steps) {
     for (int i = 0; i < steps; i++) value = value * 0.5f + 1;
     x[get_global_id(0)] = value;
 }
+kernel void fill(global float *x) { x[get_global_id(0)] = 1; }
 // Crashes if it ever meets its own output.
 kernel void once(global long *x) { x[x[0] << 36] = 1; }
 kernel void both(global long *x, global const long *y) { x[y[0] << 36] = 1; }

@@ -27,7 +27,7 @@ def test_one_array_for_two_parameters_is_restored(program):
 
 
 def test_an_output_is_not_uploaded(program):
-    timing = program.churn.over(8).bench(cllab.out(np.zeros(8, np.float32)), 1)
+    timing = program.fill.over(8).bench(cllab.out(np.zeros(8, np.float32)))
     assert timing.upload == 0 and timing.download > 0
 
 
