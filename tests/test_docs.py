@@ -25,7 +25,9 @@ def anchors(page):
 
 @pytest.mark.docs
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
-def test_examples_run(page, device, tmp_path):
+def test_examples_run(page, device, tmp_path, request):
+    if page.stem in ("checking", "teaching"):
+        request.getfixturevalue("simulator")
     with JupyterKernel(device, tmp_path, setup="%load_ext cllab") as jupyter:
         for example in examples(page):
             output = jupyter.run(example)
