@@ -51,7 +51,7 @@ _C_HEADERS = re.compile(
     r"c?(std\w+|math|string|time|assert|limits|float|complex)(\.h)?|iostream|vector|cuda\w*\.h"
     r"|(CL|OpenCL)/.*"
 )
-_HOST_FUNCTIONS = {
+_BY_NAME = {
     **dict.fromkeys(
         ("malloc", "calloc", "free", "new"),
         "A kernel cannot allocate memory. Pass an array, or cllab.local(count) for scratch space.",
@@ -65,6 +65,8 @@ _HOST_FUNCTIONS = {
         ("std", "template", "class", "namespace", "using"), "OpenCL C is C: it has no C++."
     ),
     **dict.fromkeys(("True", "False"), "Write true or false, in lower case."),
+    "len": "An array does not know its length. Pass it as an argument, or use get_global_size(0).",
+    "i": "Declare it first. For the work-item's own number, write int i = get_global_id(0);",
     "print": 'Use printf("%d\\n", value).',
     "PI": "Use M_PI_F for a float, or M_PI for a double.",
 }
@@ -111,6 +113,9 @@ _BY_MESSAGE = {
     r"subscripted value is not an array": (
         "An array parameter is a flat pointer: declare it with *, and index it as a[y * width + x]."
     ),
+    r"invalid operands to binary expression \(.*\*": (
+        "C has no arithmetic on whole arrays. Work on one element, as in x[i]."
+    ),
     r"invalid operands to binary expression \('(float|double)' and": (
         "%, ^, &, | and the shifts take integers. Use fmod(x, y) or pow(x, y)."
     ),
@@ -135,8 +140,12 @@ def hint_for(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
         return hint
     if info and not info.doubles and re.search(r"\bdouble\d*\b|fp64", message):
         return f"{info.name} has no double precision. Use float, and constants such as 0.5f."
+    if "left operand of comma operator" in message:
+        return "C has no tuples. Write a[y * width + x] for a[y, x], and (int2)(x, y) for (x, y)."
     if diagnostic.severity != "error":
         return ""
+    if "indirection requires pointer" in message and "**" in line:
+        return "C has no ** for powers. Write x * x, or pow(x, y) for floats."
     if hint := _for_include(message, line):
         return hint
     for pattern, hint in _BY_MESSAGE.items():
@@ -168,8 +177,8 @@ def _for_name(name: str, rest_of_line: str) -> str:
     if re.fullmatch(r"_*(kernel|kernal|Kernel|global|local|constant)_*", name):
         word = name.strip("_").lower().replace("kernal", "kernel")
         return f"Write {word} or __{word}."
-    if name in _HOST_FUNCTIONS:
-        return _HOST_FUNCTIONS[name]
+    if name in _BY_NAME:
+        return _BY_NAME[name]
     if re.fullmatch(r"(?!CLK?_)[A-Z][A-Z\d_]*", name):
         return f'If {name} is a macro, set it: -D {name}=..., or defines={{"{name}": ...}}.'
     return ""

@@ -29,9 +29,9 @@ class Mismatch:
     def __str__(self) -> str:
         at, count = self.first, int(self.wrong.sum())
         actual = "was never set" if self.unset[at] else f"is {self.actual[at]!s}"
-        tally = f" {count:,} of its {self.wrong.size:,} elements are wrong." if count > 1 else ""
+        tally = f" ({count:,} of {self.wrong.size:,} elements are wrong)" if count > 1 else ""
         index = ", ".join(map(str, at))
-        return f"{self.name}[{index}] should be {self.expected[at]!s}, but {actual}.{tally}"
+        return f"{self.name}[{index}] should be {self.expected[at]!s}, but {actual}{tally}."
 
 
 @dataclass

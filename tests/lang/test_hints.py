@@ -13,6 +13,10 @@ MISTAKES = {
     "kernel void f() { int x = WIDTH; }": "-D WIDTH=...",
     "kernel void g() { uint8_t x; }": "Write uchar",
     "kernel int h() { return 1; }": "A kernel returns nothing.",
+    "kernel void j(float a, global float *x) { x[0] = a * x; }": "no arithmetic on whole arrays",
+    "kernel void k(global int *x) { x[i] = 0; }": "write int i = get_global_id(0);",
+    "kernel void l(global int *x) { x[0] = len(x); }": "An array does not know its length.",
+    "kernel void m(global int *x) { x[0] = x[0] ** 2; }": "C has no ** for powers.",
 }
 
 
@@ -47,6 +51,10 @@ def test_a_host_header_gets_its_hint(device):
             "'a.h' file not found",
             "Name the folder that holds a.h with -I or include=, "
             "or make it in a cell with %%clkernel --header a.h.",
+        ),
+        (
+            "left operand of comma operator has no effect",
+            "C has no tuples. Write a[y * width + x] for a[y, x], and (int2)(x, y) for (x, y).",
         ),
         ("expected ';' after expression", ""),
     ],

@@ -21,6 +21,11 @@ def test_the_log_is_folded_in_html_and_absent_from_text():
     assert "details" not in Page(build_report("Built.", [], " \n")).tags
 
 
+def test_each_kernel_of_a_heading_has_its_own_line():
+    report = build_report("kernel void a()\nkernel void b()", [], "")
+    assert Page(report).texts == ["kernel void a()", "kernel void b()"]
+
+
 def test_source_stays_text():
     diagnostic = Diagnostic("warning", HOSTILE, HOSTILE, 1, 1, HOSTILE, HOSTILE)
     page = Page(build_report(HOSTILE, [diagnostic], HOSTILE))

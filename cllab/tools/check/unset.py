@@ -98,4 +98,7 @@ def _cure(source: Variable) -> str:
         return (
             f"cllab.out skips the upload. Leave it out, or write {source.name} before reading it."
         )
-    return f"Give {source.name} a value where it is declared."
+    cure = f"Give {source.name} a value where it is declared."
+    if source.shape:
+        cure += " Each work-item has its own copy: for one that its group shares, declare it local."
+    return cure

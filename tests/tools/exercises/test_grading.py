@@ -57,7 +57,7 @@ def test_a_wrong_answer_shows_the_values_the_map_and_folded_hints(answers):
     assert not grade
     assert repr(grade) == (
         "twice: not yet. Case 1 of 2: 4 work-items in groups of 4.\n\n"
-        "y[1] should be 2.5, but is 9.0. 2 of its 4 elements are wrong.\n\n"
+        "y[1] should be 2.5, but is 9.0 (2 of 4 elements are wrong).\n\n"
         "index           0     1     2     3\n"
         "x, given     0.25  1.25  2.25  3.25\n"
         "y, expected   0.5   2.5   4.5   6.5\n"
@@ -102,7 +102,7 @@ def test_right_numbers_over_budget_fail(answers):
 
 def test_an_output_of_whole_numbers_is_not_rounded_to_fit(answers):
     assert cllab.grade("twice", answers.whole).problems == [
-        "y[0] should be 0.5, but is 0. 4 of its 4 elements are wrong."
+        "y[0] should be 0.5, but is 0 (4 of 4 elements are wrong)."
     ]
 
 

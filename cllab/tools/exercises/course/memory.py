@@ -45,6 +45,7 @@ def negate(n: int, rng: Generator) -> Case:
     "rotate_groups",
     sizes=[16, 8, 104],
     hints=[
+        "The group needs an array to share, so declare it with `local`: `local int tile[8]`.",
         "First each work-item copies its own element to `tile[me]`.",
         "Then a barrier, and then each reads the next one's: `(me + 1) % 8`.",
     ],
