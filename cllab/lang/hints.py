@@ -119,7 +119,10 @@ _BY_MESSAGE = {
     r"invalid operands to binary expression \('(float|double)' and": (
         "%, ^, &, | and the shifts take integers. Use fmod(x, y) or pow(x, y)."
     ),
-    r"invalid conversion between (ext-)?vector": (
+    r"no matching function for call to 'atomic_(add|sub|inc|dec|min|max)'": (
+        "It takes the address of a global or local integer, as in atomic_inc(&count[0])."
+    ),
+    r"invalid conversion between (ext-)?vector|\(vector of .* incompatible type .*\(vector of": (
         "Vectors are not cast. Use convert_float4(v) or its like."
     ),
     r"(?i)recursi(ve|on)": "OpenCL C has no recursion. Write a loop, with an array for a stack.",

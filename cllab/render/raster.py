@@ -61,7 +61,9 @@ def sampled(plane: Data, stride: int) -> Data:
 def encode(image: Image.Image, kind: Literal["jpeg", "png"]) -> bytes:
     data = io.BytesIO()
     if kind == "jpeg":
-        image.convert("RGB").save(data, "JPEG", quality=85)
+        # A small frame is shown enlarged, where colour shared between pixels would smear.
+        subsampling = "4:4:4" if max(image.size) <= 256 else "4:2:0"
+        image.convert("RGB").save(data, "JPEG", quality=85, subsampling=subsampling)
     else:
         image.save(data, "PNG", compress_level=3)
     return data.getvalue()

@@ -17,6 +17,8 @@ MISTAKES = {
     "kernel void k(global int *x) { x[i] = 0; }": "write int i = get_global_id(0);",
     "kernel void l(global int *x) { x[0] = len(x); }": "An array does not know its length.",
     "kernel void m(global int *x) { x[0] = x[0] ** 2; }": "C has no ** for powers.",
+    "kernel void n(global int *x) { atomic_add(x[0], 1); }": "It takes the address",
+    "kernel void o(int2 at) { float2 place = at; }": "Use convert_float4(v) or its like.",
 }
 
 

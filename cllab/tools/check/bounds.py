@@ -94,7 +94,10 @@ def _cure(found: Sequence[Stray]) -> str:
     if any(stray.indices.start < 0 for stray in found):
         return "Test or clamp the index at the edges before you use it."
     if any(stray.memory.is_local for stray in found):
-        return "Size the local array for the whole work-group, and index it with the local id."
+        return (
+            "Size the local array for the whole work-group, and index it with the local id. "
+            "The last work-item has no next element."
+        )
     return (
         "Test the index first, as in if (i < n). Check the range, and that loops end at < n, "
         "not <= n."

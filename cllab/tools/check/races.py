@@ -112,7 +112,10 @@ def _cure(group: Sequence[Race]) -> str:
             "No barrier reaches across work-groups. Read from one array and write to another, or "
             "split the work into two launches."
         )
-    return f"Put barrier(CLK_{group[0].space.upper()}_MEM_FENCE) between the two accesses."
+    return (
+        f"Put barrier(CLK_{group[0].space.upper()}_MEM_FENCE) between the two accesses. "
+        "In a loop, the end of each turn may need one too."
+    )
 
 
 def _races_with_itself(race: Race) -> bool:

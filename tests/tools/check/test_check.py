@@ -113,7 +113,10 @@ def test_a_missing_barrier_is_one_race_with_both_lines(program):
         "Work-item 0 writes tile[0] (line 7), and work-item 63 reads it (line 8), "
         "in no fixed order."
     )
-    assert race.cure == "Put barrier(CLK_LOCAL_MEM_FENCE) between the two accesses."
+    assert race.cure == (
+        "Put barrier(CLK_LOCAL_MEM_FENCE) between the two accesses. "
+        "In a loop, the end of each turn may need one too."
+    )
 
 
 def test_a_shared_total_is_one_race(program):
