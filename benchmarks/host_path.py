@@ -252,7 +252,8 @@ class Bench:
         processes = [psutil.Process(), *psutil.Process().children()]
 
         def used():
-            return sum(process.memory_full_info().pss for process in processes)
+            private = (process.memory_info() for process in processes)
+            return sum(each.rss - each.shared for each in private) + psutil.virtual_memory().shared
 
         gc.collect()
         samples, launched = [used()], threading.Event()

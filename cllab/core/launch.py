@@ -107,21 +107,18 @@ class Launch:
 
     def _repeat(self, built: BuiltKernel, ndrange: NDRange, packed: Sequence[KernelArg]) -> Run:
         """A launch that transfers nothing, and whose like has passed every check."""
-        session = built.session
-        if self._stream or self._after or session.busy or recorders:
-            queue = self._queue(built)
-            with session:
-                if self._after or queue.blocking:
-                    queue.begin(self._after)
-                return _enqueue(queue, built, ndrange, packed, ())
-        name = built.label.name
-        run = Run(name, ndrange, session.info.name)
+        session, stream, name = built.session, self._stream, built.label.name
+        queue = stream._open_queue() if stream else session.default
         with session:
-            run._seconds = session.default.run(name, built.resource.handle, packed, ndrange)
-        return run
-
-    def _queue(self, built: BuiltKernel) -> Queue:
-        return self._stream._open_queue() if self._stream else built.session.default
+            if self._after or recorders or (session.timeout if stream else session.busy):
+                queue.begin(self._after)
+                return _enqueue(queue, built, ndrange, packed, ())
+            run = Run(name, ndrange, session.info.name)
+            if stream:
+                queue.post(run, name, built.resource.handle, packed, ndrange)
+            else:
+                run._seconds = queue.run(name, built.resource.handle, packed, ndrange)
+            return run
 
     def _prepare(self, args: Sequence[object], by_name: Mapping[str, object]) -> Call:
         """Makes every check, and changes nothing."""
@@ -139,7 +136,7 @@ class Launch:
 
     def _run(self, call: Call) -> Run:
         built, ndrange = call.built, call.ndrange
-        queue = self._queue(built)
+        queue = self._stream._open_queue() if self._stream else built.session.default
         await_elsewhere(queue, self._after)
         if not ndrange.count:
             return Run(built.signature.name, ndrange, built.session.info.name)
@@ -171,7 +168,7 @@ def _enqueue(
 ) -> Run:
     name = built.label.name
     run = Run(name, ndrange, built.session.info.name)
-    event = queue.launch(built.resource.handle, packed, ndrange, built.label, run)
+    event = queue.launch(built.resource.handle, packed, ndrange, built.label)
     if leases:
         queue.running = name  # fetching may allocate, and so meet the kernel's crash
         for lease in leases:

@@ -62,19 +62,32 @@ class Queue:
         return event
 
     def launch(
-        self,
-        kernel: int,
-        args: Sequence[KernelArg],
-        ndrange: NDRange,
-        label: Label | None = None,
-        run: Work | None = None,
+        self, kernel: int, args: Sequence[KernelArg], ndrange: NDRange, label: Label | None = None
     ) -> int:
-        """If `run` is gone by the time that the launch is sent, the launch need not be timed."""
         event = self.next_event(label)
-        watched = Watcher(run) if run and not (recorders or self.session.timeout) else True
-        sizes, local, offset = ndrange.sizes, ndrange.local, ndrange.offset
-        self.runtime.launch(self.handle, event, kernel, args, sizes, local, offset, watched)
+        self.runtime.launch(
+            self.handle, event, kernel, args, ndrange.sizes, ndrange.local, ndrange.offset
+        )
         return event
+
+    def post(
+        self, run: Work, name: str, kernel: int, args: Sequence[KernelArg], ndrange: NDRange
+    ) -> None:
+        """`launch` and `submit` for a stream's tight loop: no lease, profile or timeout.
+
+        If `run` is gone by the time that the launch is sent, the launch goes untimed.
+        """
+        runtime, pending, watcher = self.runtime, self.pending, Watcher(run)
+        self.last_event = run._event = event = new_handle()
+        run._queue = self
+        pending.append((event, event, name, watcher, ()))
+        self.session.busy.add(self)
+        runtime.launch(
+            self.handle, event, kernel, args, ndrange.sizes, ndrange.local, ndrange.offset, watcher
+        )
+        runtime.flush()
+        if len(pending) > _MAX_PENDING:
+            self.advance(pending[_MAX_PENDING // 2][0])
 
     def run(self, name: str, kernel: int, args: Sequence[KernelArg], ndrange: NDRange) -> float:
         """Launches and waits, for work that borrows nothing. Returns its seconds."""
@@ -198,8 +211,10 @@ class Queue:
             if pending[0][4]:
                 with uninterrupted():  # results are delivered whole or not at all
                     self._end_first(durations)
-            else:
+            elif pending[0][3]():
                 self._end_first(durations)
+            else:
+                pending.popleft()
         if not pending:
             self.session.busy.discard(self)
 

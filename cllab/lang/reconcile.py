@@ -89,9 +89,11 @@ def _from_driver(arg: DriverArg, text: str) -> Param:
     if _is_image(arg):
         access = arg.access or "read_only"
         reads_only = access == "read_only"
-        return Param(
-            name, "image", "global", False, None, element, written=not reads_only, access=access
-        )
+        # Every suffix in the text, so that uint8 pixels are refused rather than garbled.
+        verb = {"read_only": "read", "write_only": "write"}.get(access, "(?:read|write)")
+        kinds = frozenset(re.findall(rf"\b{verb}_image(f|i|ui|h)\b", text))
+        image = Param(name, "image", "global", False, None, element, access=access)
+        return replace(image, written=not reads_only, pixel_kinds=kinds)
     if element == "sampler_t":
         return Param(name, "sampler", "private", False, None, element, written=False)
     return Param(name, "value", "private", False, dtype, element, lanes, written=False)

@@ -4,6 +4,7 @@ It reads while the driver builds, so that it adds nothing to the time from an ed
 """
 
 import contextlib
+import importlib
 import os
 import pkgutil
 import resource
@@ -26,7 +27,7 @@ class HostedReader:
     def __init__(self, side_channel: socket.socket) -> None:
         with contextlib.suppress(ValueError):  # the limit is lower already
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY, _MAX_MEMORY))
-        pkgutil.resolve_name("cllab.lang.frontend")  # load it while the device's worker starts
+        importlib.import_module("cllab.lang.frontend")  # load it while the device's worker starts
 
     def run(self, function: str, args: tuple[Any, ...]) -> Any:
         return pkgutil.resolve_name(function)(*args)

@@ -38,6 +38,7 @@ class RemoteRuntime:
         self.allocate = partial(worker.call, "allocate")
         self.clock_offset = partial(worker.call, "clock_offset")
 
+        self.flush = worker.send
         self.alive = worker.alive
         self.close = worker.close
 
@@ -51,9 +52,6 @@ class RemoteRuntime:
     def release(self, handle: int) -> None:
         self.worker.post("release", handle)
         self.worker.send_soon()
-
-    def flush(self, timeout: float | None = None, *, urgent: bool = False) -> None:
-        self.worker.send(timeout, urgent)
 
     def run(self, *args: Any) -> int:
         nanoseconds: int = self.worker.call("run", *args[:-1], timeout=args[-1])

@@ -14,7 +14,7 @@ import time
 from typing import Any
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
-SPIN_SECONDS = float(os.environ.get("SPIN", 200e-6))
+SPIN_SECONDS = 200e-6
 
 
 def frame(message: object) -> bytes:
@@ -42,33 +42,35 @@ def spin(poller: "select.poll", seconds: float) -> list[tuple[int, int]]:
     return ready
 
 
-def main(factory: str, calls: str, descriptors: str, lifeline: str) -> None:
+def main(factory: str, calls: str, answers: str, descriptors: str, lifeline: str) -> None:
     """A message is (serial, calls).
 
     With a serial, it is answered with the last call's result; without, the host is flushed.
     """
     _die_with_parent(int(lifeline))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    channel = socket.socket(fileno=int(calls))
+    inbox, outbox = int(calls), int(answers)
+    for inherited in (inbox, outbox, int(descriptors)):
+        os.set_inheritable(inherited, False)  # a driver may start a linker
     side_channel = socket.socket(fileno=int(descriptors))
-    for inherited in (channel, side_channel):
-        inherited.set_inheritable(False)  # a driver may start a linker
     host = pkgutil.resolve_name(factory)(side_channel)
     received = bytearray()
     poller = select.poll()
-    poller.register(channel, select.POLLIN)
+    poller.register(inbox, select.POLLIN)
     while True:
         spin(poller, SPIN_SECONDS)
-        if not (data := channel.recv(1 << 16)):
+        if not (data := os.read(inbox, 1 << 16)):
             break
         received += data
-        while message := take_frame(received):
+        while received and (message := take_frame(received)):
             serial, batch = message
             last = batch.pop() if serial else None
             for name, args in batch:
                 getattr(host, name)(*args)
             if last:
-                channel.sendall(frame((serial, *_outcome(host, *last))))
+                answer = frame((serial, *_outcome(host, *last)))
+                while answer:
+                    answer = answer[os.write(outbox, answer) :]
             else:
                 host.flush()
     os._exit(0)  # drivers can hang or crash in their exit handlers

@@ -47,10 +47,11 @@ class Worker:
         self.spin_seconds = SPIN_SECONDS
         self.stdout = bytearray()
         self.stderr = bytearray()
-        self._channel, channel = socket.socketpair()
+        calls, self._calls = os.pipe()  # pipes take half the time of a socket
+        self._answers, answers = os.pipe()
         self._side_channel, side_channel = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
-        inherited = [channel.detach(), side_channel.detach(), lifeline]
+        inherited = [calls, answers, side_channel.detach(), lifeline]
         paths = [str(Path(__file__).parents[1]), os.pathsep.join(filter(None, map(str, sys.path)))]
         try:
             self._process = subprocess.Popen(
@@ -70,9 +71,10 @@ class Worker:
             self._process.stdout.fileno(): (self.stdout, MAX_OUTPUT_BYTES + 1),
             self._process.stderr.fileno(): (self.stderr, MAX_STDERR_BYTES),
         }
-        self._readable = [(self._channel.fileno(), select.POLLIN)]
+        self._answered = [(self._answers, select.POLLIN)]
+        os.set_blocking(self._calls, False)
         self._poller = select.poll()
-        for descriptor in (self._channel.fileno(), *self._pipes):
+        for descriptor in (self._answers, *self._pipes):
             os.set_blocking(descriptor, False)
             self._poller.register(descriptor, select.POLLIN)
 
@@ -99,7 +101,7 @@ class Worker:
             self._reminded = True
             self._reminders.put(True)
 
-    def send(self, timeout: float | None = None, urgent: bool = False) -> None:
+    def send(self, timeout: float | None = None, *, urgent: bool = False) -> None:
         """Sends posted calls at once, unless they come so fast that batching pays."""
         idle = time.monotonic() - self._sent_at > _BURST_SECONDS
         if urgent or idle or len(self._outbox) >= _BATCH_CALLS:
@@ -169,8 +171,9 @@ class Worker:
     def _close_files(self) -> None:
         self._pipes.clear()
         self._outbox.clear()
-        os.close(self._lifeline)
-        for file in (self._channel, self._side_channel, self._process.stdout, self._process.stderr):
+        for descriptor in (self._lifeline, self._calls, self._answers):
+            os.close(descriptor)
+        for file in (self._side_channel, self._process.stdout, self._process.stderr):
             assert file
             file.close()
 
@@ -196,7 +199,7 @@ class Worker:
                 pass
 
     # Stop can raise wherever a Python call returns, but not between a for loop and its body. So
-    # send and recv run inside map(), their results are never lost, and the channel stays usable.
+    # write and read run inside map(), their results are never lost, and the channel stays usable.
 
     def _write(self, serial: int, last: list[Any], deadline: float | None) -> None:
         if self._closed:
@@ -207,38 +210,40 @@ class Worker:
         del outbox[:count]
         while unsent:
             try:
-                for sent in map(self._channel.send, (unsent,)):
+                for sent in map(os.write, (self._calls,), (unsent,)):
                     del unsent[:sent]
             except BlockingIOError:
                 try:
-                    self._poller.modify(self._channel, select.POLLOUT)
-                    self._await_channel(deadline)
+                    self._poller.register(self._calls, select.POLLOUT)
+                    self._await_progress(deadline)
                 finally:
-                    self._poller.modify(self._channel, select.POLLIN)
+                    self._poller.unregister(self._calls)
 
     def _read(self, deadline: float | None) -> Any:
-        while not (message := take_frame(self._received)):
-            self._await_channel(deadline)
-            for data in map(self._channel.recv, (1 << 16,)):
-                self._received += data
-                if not data:
-                    raise EOFError
+        while not (self._received and (message := take_frame(self._received))):
+            if spin(self._poller, self.spin_seconds) == self._answered:
+                self._read_answers()
+            else:
+                self._await_progress(deadline)
         return message
 
-    def _await_channel(self, deadline: float | None) -> None:
-        """Keeps the pipes empty meanwhile, since a full one would stall the worker."""
-        if spin(self._poller, self.spin_seconds) == self._readable:
-            return
+    def _read_answers(self) -> None:
+        for data in map(os.read, (self._answers,), (1 << 16,)):
+            self._received += data
+            if not data:
+                raise EOFError
+
+    def _await_progress(self, deadline: float | None) -> None:
+        """Keeps every pipe from the worker empty meanwhile, since a full one would stall it."""
         while True:
             # A signal that lands on another thread does not end the poll, so look up now and then.
             seconds = 0.1 if deadline is None else min(0.1, max(0, deadline - time.monotonic()))
-            ready = False
-            for descriptor, _ in self._poller.poll(seconds * 1000):
-                if descriptor in self._pipes:
-                    self._read_pipe(descriptor)
-                else:
-                    ready = True
-            if ready:
+            ready = dict(self._poller.poll(seconds * 1000))
+            for descriptor in ready.keys() & self._pipes:
+                self._read_pipe(descriptor)
+            if self._answers in ready:
+                self._read_answers()
+            if self._answers in ready or self._calls in ready:
                 return
             if not seconds:
                 raise Unresponsive

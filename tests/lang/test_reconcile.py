@@ -59,3 +59,11 @@ def test_a_real_driver_agrees_with_libclang(device):
     params = program.step.params
     assert [param.name for param in params] == ["length", "s", "t", "in", "l", "n", "c", "h"]
     assert [param.dtype.itemsize for param in params] == [4, 32, 32, 4, 4, 8, 1, 2]
+
+
+def test_without_a_reading_an_image_takes_the_pixel_kinds_of_the_text():
+    args = (DriverArg("img", "image2d_t", "global", False, "write_only"),)
+    kernel = DriverKernel("k", 1, args, None, 256, 32, 0, 0)
+    text = "write_imageui(img, p, convert_uint4(read_imagef(other, p)));"
+    signatures, _ = reconcile([kernel], Reading(problem="unreadable"), text)
+    assert signatures["k"].params[0].pixel_kinds == {"ui"}

@@ -114,9 +114,8 @@ class _InPlaceLoan(Loan):
 
     def __init__(self, queue: Queue, terms: Terms, memory: PinnedMemory, offset: int) -> None:
         super().__init__(queue, terms)
-        session = queue.session
         self._memory = memory
-        self._view = session.view(memory.attached(session), offset, terms.host.nbytes)
+        self._view = memory.buffer(queue.session, offset, terms.host.nbytes)
         self.handle = self._view.handle
 
     def overrun(self) -> str:

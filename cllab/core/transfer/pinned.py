@@ -25,6 +25,7 @@ class PinnedMemory(GuardedSegment):
         super().__init__(nbytes)
         self.arm(guard_byte(-next(_serials) - 1))
         self._attached: dict[Session, Resource] = {}
+        self._last_view: tuple[tuple[Session, int, int], Resource] | None = None
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
@@ -35,6 +36,14 @@ class PinnedMemory(GuardedSegment):
             self._attached = {s: host for s, host in self._attached.items() if not s.ended}
             self._attached[session] = session.attach(self.segment)
         return self._attached[session]
+
+    def buffer(self, session: Session, offset: int, nbytes: int) -> Resource:
+        """Part of the segment as a kernel's argument, on a device that shares the host's memory."""
+        last = self._last_view
+        if last is None or last[0] != (session, offset, nbytes):
+            view = session.view(self.attached(session), offset, nbytes)
+            last = self._last_view = ((session, offset, nbytes), view)
+        return last[1]
 
 
 def pinned(shape: ShapeLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
