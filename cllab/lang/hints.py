@@ -119,7 +119,7 @@ _BY_MESSAGE = {
     r"invalid operands to binary expression \('(float|double)' and": (
         "%, ^, &, | and the shifts take integers. Use fmod(x, y) or pow(x, y)."
     ),
-    r"no matching function for call to 'atomic_(add|sub|inc|dec|min|max)'": (
+    r"no matching function for call to 'atom(?:ic)?_(add|sub|inc|dec|min|max)'": (
         "It takes the address of a global or local integer, as in atomic_inc(&count[0])."
     ),
     r"invalid conversion between (ext-)?vector|\(vector of .* incompatible type .*\(vector of": (

@@ -282,12 +282,12 @@ def test_stop_ends_an_endless_kernel_of_another_thread(kernels):
 
 
 def test_stop_says_what_was_lost_and_no_stream_hides_it(kernels):
-    kept = cllab.zeros(8)
+    kept = cllab.zeros(2, np.int32)  # for a numpy array, a GPU would wait for the first kernel
 
     def wait():
         with cllab.Stream() as first, cllab.Stream() as second:
-            kernels.spin.over(1, stream=first)(np.zeros(2, np.int32))
-            run = kernels.spin.over(1, stream=second)(np.zeros(2, np.int32))
+            kernels.spin.over(1, stream=first)(kept)
+            run = kernels.spin.over(1, stream=second)(kept)
             threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
             run.wait()
 

@@ -38,6 +38,10 @@ def test_a_host_header_gets_its_hint(device):
     ("message", "hint"),
     [
         (
+            "no matching function for call to 'atom_add'",  # NVIDIA's name for atomic_add
+            "It takes the address of a global or local integer, as in atomic_inc(&count[0]).",
+        ),
+        (
             "use of undeclared identifier '__syncthreads'",
             "__syncthreads is CUDA. In OpenCL write barrier(CLK_LOCAL_MEM_FENCE).",
         ),
