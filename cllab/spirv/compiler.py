@@ -23,7 +23,7 @@ from cllab.spirv.restore import restore_signatures
 _CLANGS = ("clang", *(f"clang-{major}" for major in range(30, 14, -1)))
 _FIRST_WITH_BACKEND = 20  # before it, LLVM's SPIR-V target was experimental
 _FLAG = re.compile(r"-cl-[\w.=-]+|-O[0-3sz]|-w|-W[\w=-]+|-m32")
-# The optimiser's form of `flag ? -1.0f : 0.0f`, for which LLVM's own target gives +1.
+# The optimiser's form of `flag ? -1.0f : 0.0f`, for which both routes to SPIR-V give +1.
 _SIGNED_BIT_TO_FLOAT = re.compile(
     rb"= sitofp ((?:i1|<\d+ x i1>) \S+) to (half|float|double|<\d+ x (\w+)>)"
 )
@@ -105,7 +105,7 @@ def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProc
     bits = 32 if "-m32" in flags else 64
     prelude = _MACROS + PRELUDE
     if chain.llvm_spirv:
-        target = ["-triple", "spir64" if bits == 64 else "spir", "-emit-llvm-bc"]
+        target = ["-triple", "spir64" if bits == 64 else "spir", "-emit-llvm"]
     else:
         target = ["-triple", f"spirv{bits}v1.2", "-emit-llvm"]
         prelude += resources.files(__package__).joinpath("backend.h").read_text()
@@ -121,14 +121,14 @@ def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProc
         )
     if result.returncode:
         return result
-    if chain.llvm_spirv:
-        return tools.run(
-            [chain.llvm_spirv, "--spirv-max-version=1.2", "-o", "-", "-"], result.stdout
-        )
     level = [level, *(flag for flag in own if flag.startswith("-O"))][-1]
-    backend = [*target[:2], "-emit-obj", "-x", "ir", level, "-disable-llvm-passes"]
+    emit = "-emit-llvm-bc" if chain.llvm_spirv else "-emit-obj"
+    backend = [*target[:2], emit, "-x", "ir", level, "-disable-llvm-passes"]
     code = _SIGNED_BIT_TO_FLOAT.sub(_as_select, result.stdout)
-    return tools.run([*chain.clang, "-cc1", *backend, "-o", "-", "-"], code)
+    result = tools.run([*chain.clang, "-cc1", *backend, "-o", "-", "-"], code)
+    if result.returncode or not chain.llvm_spirv:
+        return result
+    return tools.run([chain.llvm_spirv, "--spirv-max-version=1.2", "-o", "-", "-"], result.stdout)
 
 
 def _as_select(conversion: re.Match[bytes]) -> bytes:
