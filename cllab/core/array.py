@@ -134,7 +134,7 @@ class Array:
         return array, (self.numpy(),)
 
     def _live(self, what: str = "This array") -> Region:
-        self._region.check_alive(what)
+        self._region.memory.check_alive(what, "numpy arrays and cllab.pinned ones")
         return self._region
 
     def _view(self, layout: NDArray[Any]) -> "Array":

@@ -11,7 +11,7 @@ from cllab.core.queue import Queue
 from cllab.core.session import Resource, Session
 from cllab.core.shapes import Shape
 from cllab.core.spans import Label
-from cllab.model.errors import ArgumentError, DataLost, DeviceError
+from cllab.model.errors import ArgumentError, DeviceError
 from cllab.model.ndrange import NDRange
 from cllab.runtime.protocol import BuildRequest, Unit
 
@@ -74,15 +74,6 @@ class Region:
 
     def overlaps(self, other: "Region") -> bool:
         return self.memory is other.memory and np.shares_memory(self.layout, other.layout)
-
-    def check_alive(self, what: str) -> None:
-        if not self.memory.handle:
-            raise DataLost(f"{what} was freed. Make it again.")
-        if self.session.ended:
-            raise DataLost(
-                f"{what} was lost when {self.session.ended}. Make it again; numpy arrays and "
-                "cllab.pinned ones survive that."
-            )
 
 
 def move(queue: Queue, dst: Region, src: Region, label: Label | None = None) -> None:

@@ -236,6 +236,14 @@ class Resource:
         self.parent = parent
         self.handle = new_handle()
 
+    def check_alive(self, what: str, survivors: str) -> None:
+        if not self.handle:
+            raise DataLost(f"{what} was freed. Make it again.")
+        if ended := self.session.ended:
+            raise DataLost(
+                f"{what} was lost when {ended}. Make it again; {survivors} survive that."
+            )
+
     def release(self) -> None:
         handle, self.handle = self.handle, 0
         if handle:

@@ -143,7 +143,7 @@ class Image:
         )
 
     def _live(self, what: str = "This image") -> Window:
-        self._window.surface.check_alive(what)
+        self._window.surface.memory.check_alive(what, "numpy arrays")
         return self._window
 
     def _indexed(self, index: Any) -> "Image":

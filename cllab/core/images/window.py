@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cllab.core.images.formats import stored_channels
 from cllab.core.session import Session
 from cllab.core.shapes import Shape
-from cllab.model.errors import ArgumentError, DataLost
+from cllab.model.errors import ArgumentError
 from cllab.model.ndrange import Sizes, format_sizes
 from cllab.runtime.protocol import ImageSpec
 
@@ -37,15 +37,6 @@ class Surface:
         """Continues in the memory of a copy that has another channel type."""
         self.spec, self.memory = twin.spec, twin.memory
         self.count_as_users()
-
-    def check_alive(self, what: str) -> None:
-        if not self.memory.handle:
-            raise DataLost(f"{what} was freed. Make it again.")
-        if self.session.ended:
-            raise DataLost(
-                f"{what} was lost when {self.session.ended}. Make it again; numpy arrays survive "
-                "that."
-            )
 
 
 @dataclass(frozen=True)
