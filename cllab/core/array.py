@@ -26,7 +26,8 @@ class Array:
         self._region = region
         self._memory = region.memory
         self._argument: Resource | None = None  # the buffer that a kernel is given
-        self._accepted: dict[int, int] = {}  # that buffer's handle, by kind of parameter passed
+        # By kind of parameter passed: that buffer's handle, and the shapes that the checks read.
+        self._accepted: dict[int, tuple[int, str]] = {}
 
     @property
     def shape(self) -> Shape:

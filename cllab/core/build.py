@@ -8,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from cllab.core.backend import Backend
-from cllab.core.binding.arguments import Slot, quick_binder
+from cllab.core.binding.arguments import Slot
+from cllab.core.binding.precedents import Precedents
 from cllab.core.session import Resource, Session
 from cllab.core.spans import Label, host_span
 from cllab.model.diagnostic import Diagnostic
@@ -36,9 +37,7 @@ class BuiltKernel:
         self.resource = Resource(session, program)
         session.runtime.kernel(self.resource.handle, program.handle, driver.name)
         self.slots = [Slot(session, signature, at) for at in range(len(signature.params))]
-        locals_ = sum(param.space == "local" for param in signature.params)
-        allowance = (session.info.local_memory - driver.local_bytes) // max(locals_, 1)
-        self.quick_binders = [quick_binder(slot, allowance) for slot in self.slots]
+        self.precedents = Precedents(signature, self.slots)
 
 
 @dataclass

@@ -33,6 +33,7 @@ class Kernel:
         self._program = program
         self._signature = signature  # as last built
         self._retired = ""  # why it must not run
+        self._last_launched: BuiltKernel | None = None
         self.__doc__ = f"{signature}\n\n{_USAGE.format(name=signature.name)}"
 
     @property

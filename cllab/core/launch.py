@@ -1,11 +1,10 @@
 """A kernel with a range: binding, running, and bringing the results home."""
 
-import operator
 import sys
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cllab.core.backend import Backend
 from cllab.core.binding.aliases import check_unwritable, share_buffers
@@ -57,23 +56,26 @@ class Launch:
         self._stream = stream
         self._after = after
         self._backend = stream._backend if stream else backend  # None: the active one
-        self._checked: tuple[BuiltKernel, NDRange] | None = None
+        self._built = kernel._last_launched
 
     def __call__(self, /, *args: object, **by_name: object) -> Run:
         """Blocks until the results are in place, unless it is on a stream."""
         if open_recordings and (add := open_recordings.get(threading.get_ident())):
             recorded: Run = add(self, args, by_name)
             return recorded
-        if self._checked and not by_name:
-            built, ndrange = self._checked
-            binders = built.quick_binders
-            if len(args) == len(binders) and self._is_current(built):
-                packed: list[Any] = list(map(operator.call, binders, args))
-                if None not in packed:
-                    return self._repeat(built, ndrange, packed)
+        built = self._built
+        if built and not by_name and (found := built.precedents.read(self._request, args)):
+            ndrange = built.precedents.ranges.get(found[1])
+            if ndrange and (run := self._repeat(built, found[0], ndrange)):
+                return run
         call = self._prepare(args, by_name)
-        check_reach(call.built.signature, call.arguments, call.ndrange)
-        return self._run(call)
+        built = call.built
+        check_reach(built.signature, call.arguments, call.ndrange)
+        run = self._run(call)
+        if not built.signature.prints:
+            self._built = self._kernel._last_launched = built
+            built.precedents.add(self._request, args, call.ndrange)
+        return run
 
     def check(self, /, *args: object, **by_name: object) -> "Report":
         """Looks for bad indices, races, unset values and divergent barriers, on copies."""
@@ -98,27 +100,32 @@ class Launch:
         ndrange = request.sizes and NDRange(request.sizes, request.local, request.offset)
         return f"<Launch of {self._kernel.name} over {ndrange or 'its arrays'}>"
 
-    def _is_current(self, built: BuiltKernel) -> bool:
-        kernel, backend = self._kernel, self._backend or active.backend
-        program = kernel._program
+    def _repeat(
+        self, built: BuiltKernel, packed: tuple[KernelArg, ...], ndrange: NDRange
+    ) -> Run | None:
+        """A launch with a precedent. None if `built` is no longer the kernel to run."""
+        kernel, session, stream = self._kernel, built.session, self._stream
+        backend, program = self._backend or active.backend, kernel._program
         if program._watched or program._retired or kernel._retired:
-            return kernel._built(backend or active_backend()) is built
-        return backend is not None and backend.current is built.session and not built.session.ended
-
-    def _repeat(self, built: BuiltKernel, ndrange: NDRange, packed: Sequence[KernelArg]) -> Run:
-        """A launch that transfers nothing, and whose like has passed every check."""
-        session, stream, name = built.session, self._stream, built.label.name
+            if kernel._built(backend or active_backend()) is not built:
+                return None
+        elif backend is None or backend.current is not session or session.ended:
+            return None
         queue = stream._open_queue() if stream else session.default
-        with session:
-            if self._after or recorders or (session.timeout if stream else session.busy):
+        if self._after or recorders or (session.timeout if stream else session.busy):
+            await_elsewhere(queue, self._after)
+            with session:
                 queue.begin(self._after)
                 return _enqueue(queue, built, ndrange, packed, ())
-            run = Run(name, ndrange, session.info.name)
+        name = built.label.name
+        run = Run(name, ndrange, session.info.name)
+        step = (built.resource.handle, packed, ndrange.sizes, ndrange.local, ndrange.offset)
+        with session:
             if stream:
-                queue.post(run, name, built.resource.handle, packed, ndrange)
+                queue.post(run, name, step)
             else:
-                run._seconds = queue.run(name, built.resource.handle, packed, ndrange)
-            return run
+                run._seconds = queue.run(name, step)
+        return run
 
     def _prepare(self, args: Sequence[object], by_name: Mapping[str, object]) -> Call:
         """Makes every check, and changes nothing."""
@@ -149,14 +156,11 @@ class Launch:
                 packed = [argument.lend(queue, leases) for argument in call.arguments]
                 if built.signature.prints:
                     return _enqueue_printing(queue, built, ndrange, packed, leases)
-                run = _enqueue(queue, built, ndrange, packed, leases)
+                return _enqueue(queue, built, ndrange, packed, leases)
         except KernelFault as fault:
             if built.session.ended:
                 _add_overrun(fault, leases)
             raise
-        if self._request.sizes:
-            self._checked = (built, ndrange)
-        return run
 
 
 def _enqueue(

@@ -4,8 +4,10 @@ import itertools
 import math
 import threading
 import weakref
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from cllab.core.spans import Label, Recorder, recorders
 from cllab.core.work import Lease, Work
 from cllab.model.errors import ArgumentError, Error
 from cllab.model.ndrange import NDRange
-from cllab.runtime.protocol import KernelArg, Watcher
+from cllab.runtime.protocol import KernelArg, PlainStep
 
 if TYPE_CHECKING:
     from cllab.core.session import Session
@@ -30,6 +32,7 @@ new_handle = itertools.count(1).__next__
 
 # The work's last event, its kernel's event and name (0 and "" for a copy), itself, its leases.
 _Pending = tuple[int, int, str, "weakref.ref[Work]", Sequence[Lease]]
+_LAST_EVENT = itemgetter(0)
 
 # By event: unfinished work that will write to host memory.
 _incoming: dict[int, tuple["Queue", Sequence[Lease]]] = {}
@@ -70,37 +73,24 @@ class Queue:
         )
         return event
 
-    def post(
-        self, run: Work, name: str, kernel: int, args: Sequence[KernelArg], ndrange: NDRange
-    ) -> None:
+    def post(self, run: Work, name: str, step: PlainStep) -> None:
         """`launch` and `submit` for a stream's tight loop: no lease, profile or timeout.
 
         If `run` is gone by the time that the launch is sent, the launch goes untimed.
         """
-        runtime, pending, watcher = self.runtime, self.pending, Watcher(run)
+        pending, watcher = self.pending, weakref.ref(run)
         self.last_event = run._event = event = new_handle()
         run._queue = self
         pending.append((event, event, name, watcher, ()))
         self.session.busy.add(self)
-        runtime.launch(
-            self.handle, event, kernel, args, ndrange.sizes, ndrange.local, ndrange.offset, watcher
-        )
-        runtime.flush()
+        self.runtime.post(self.handle, event, step, watcher)
         if len(pending) > _MAX_PENDING:
             self.advance(pending[_MAX_PENDING // 2][0])
 
-    def run(self, name: str, kernel: int, args: Sequence[KernelArg], ndrange: NDRange) -> float:
+    def run(self, name: str, step: PlainStep) -> float:
         """Launches and waits, for work that borrows nothing. Returns its seconds."""
         self.running = name
-        nanoseconds = self.runtime.run(
-            self.handle,
-            kernel,
-            args,
-            ndrange.sizes,
-            ndrange.local,
-            ndrange.offset,
-            self.session.timeout,
-        )
+        nanoseconds = self.runtime.run(self.handle, step, self.session.timeout)
         self.running = ""
         return nanoseconds / 1e9
 
@@ -199,7 +189,9 @@ class Queue:
 
     def _collect(self, event: int, timeout: float | None) -> None:
         pending, labels = self.pending, self._labels
-        timed = [p[1] for p in pending if p[0] <= event and p[1] and p[3]()]
+        ending = list(itertools.islice(pending, bisect_right(pending, event, key=_LAST_EVENT)))
+        awaited = [p for p in ending if p[4] or p[3]()]
+        timed = [p[1] for p in awaited if p[1] and p[3]()]
         stamped = [number for number, _, _ in labels if number <= event] if labels else ()
         durations, stamps = self.runtime.wait(self.handle, event, timed, stamped, timeout)
 
@@ -207,6 +199,9 @@ class Queue:
             number, label, listeners = labels.popleft()
             if number in stamps:
                 self._record(label, listeners, stamps[number])
+        if not awaited:
+            for _ in ending:
+                pending.popleft()
         while pending and pending[0][0] <= event:
             if pending[0][4]:
                 with uninterrupted():  # results are delivered whole or not at all

@@ -2,13 +2,15 @@
 
 import os
 import socket
+from collections.abc import Sequence
 
 import pyopencl as cl
 
+from cllab.runtime.compiler import error_name
 from cllab.runtime.describe import all_devices, device_names
 from cllab.runtime.opencl import OpenCLRuntime
 from cllab.runtime.output import flush_c_output
-from cllab.runtime.protocol import DriverRefusal
+from cllab.runtime.protocol import DriverRefusal, PlainStep
 from cllab.runtime.segment import Segment
 
 
@@ -27,6 +29,24 @@ class HostedRuntime(OpenCLRuntime):
         segment = Segment(nbytes, descriptor, fenced=True)
         segment.close_descriptor()
         self.attach(handle, segment)
+
+    def launch_untimed(self, queue: int, first_event: int, steps: Sequence[PlainStep]) -> None:
+        if self._refusal:
+            return
+        state, objects, previous = self._objects[queue], self._objects, None
+        state.first_bare = state.first_bare or first_event
+        self._unflushed.add(state)
+        try:
+            for step in steps:
+                if step is not previous:
+                    kernel, args, sizes, local, offset = previous = step
+                    built = objects[kernel]
+                    if args != built.args:
+                        built.set_args(args, objects)
+                    enqueue = built.bare_launch(state.queue, sizes, local, offset).enqueue
+                enqueue()
+        except cl.Error as error:
+            self._refusal = error_name(error)
 
     def flush_output(self) -> None:
         flush_c_output()

@@ -15,7 +15,7 @@ from cllab.runtime.compiler import build_log, error_name
 from cllab.runtime.describe import describe_device
 from cllab.runtime.images import IMAGE_TYPES, constant_name, enqueue_pixel_copy, format_names
 from cllab.runtime.opencl import OpenCLRuntime
-from cllab.runtime.protocol import BuildResult
+from cllab.runtime.protocol import BuildResult, PlainStep
 
 _TYPE_NAMES = {code: name for name, code in IMAGE_TYPES.items()} | {
     cl.mem_object_type.IMAGE1D_BUFFER: "image1d_buffer_t"
@@ -105,9 +105,9 @@ class AdoptedRuntime(OpenCLRuntime):
         enqueue_pixel_copy(self._chores, pixels, 0, theirs.target, (0,), sizes).wait()
         return pixels
 
-    def run(self, queue: int, *launch: Any, **limits: Any) -> int:
+    def run(self, queue: int, step: PlainStep, timeout: float | None = None) -> int:
         self._await_theirs(self._objects[queue].queue)
-        return super().run(queue, *launch, **limits)
+        return super().run(queue, step)
 
     def _enqueue(self, queue: int, event: int, command: Callable[..., Any], *args: Any) -> None:
         self._await_theirs(self._objects[queue].queue)

@@ -12,6 +12,7 @@ from cllab.model.ndrange import Sizes
 from cllab.runtime.compiler import build_program, error_name
 from cllab.runtime.describe import all_devices, describe_device, device_names
 from cllab.runtime.images import enqueue_pixel_copy, make_image, make_sampler
+from cllab.runtime.inline import inline_queue
 from cllab.runtime.memory import HostMemory, enqueue_copy, make_view
 from cllab.runtime.output import captured_stdout
 from cllab.runtime.protocol import (
@@ -21,6 +22,7 @@ from cllab.runtime.protocol import (
     DriverRefusal,
     ImageSpec,
     KernelArg,
+    PlainStep,
     Step,
     Times,
 )
@@ -41,6 +43,7 @@ class OpenCLRuntime:
         self._objects: dict[int, Any] = {}
         self._unflushed: set[QueueState] = set()
         self._refusal = ""
+        self._inline: Any = None  # a queue that runs kernels on the calling thread
 
     def devices(self) -> list[DeviceInfo]:
         return [describe_device(device) for device in all_devices()]
@@ -52,6 +55,7 @@ class OpenCLRuntime:
             raise DriverRefusal("pyopencl does not list it in this process")
         try:
             self.adopt(cl.Context([matches[ordinal]]), matches[ordinal])
+            self._inline = inline_queue(self._context, self._device)
         except cl.Error as error:
             raise DriverRefusal(error_name(error)) from None
 
@@ -118,34 +122,22 @@ class OpenCLRuntime:
         sizes: Sizes,
         local: Sizes | None,
         offset: Sizes | None,
-        watched: object = True,
     ) -> None:
-        if watched or self._refusal:
-            self._enqueue(queue, event, self._launch, kernel, args, sizes, local, offset)
-            return
-        state, built = self._objects[queue], self._objects[kernel]
-        try:
-            if args != built.args:
-                built.set_args(args, self._objects)
-            built.bare_launch(state.queue, sizes, local, offset).enqueue()
-        except cl.Error as error:
-            self._refusal = error_name(error)
-        state.first_bare = state.first_bare or event
-        self._unflushed.add(state)
+        self._enqueue(queue, event, self._launch, kernel, args, sizes, local, offset)
 
-    def run(
-        self,
-        queue: int,
-        kernel: int,
-        args: Sequence[KernelArg],
-        sizes: Sizes,
-        local: Sizes | None,
-        offset: Sizes | None,
-        timeout: float | None = None,
-    ) -> int:
+    def post(self, queue: int, event: int, step: PlainStep, watcher: Callable[[], object]) -> None:
+        self._enqueue(queue, event, self._launch, *step)
+        self.flush()
+
+    def run(self, queue: int, step: PlainStep, timeout: float | None = None) -> int:
+        kernel, args, sizes, local, offset = step
         if not self._refusal:
+            state, built = self._objects[queue], self._objects[kernel]
+            on = self._inline if built.brief.sizes == sizes and not state.events else state.queue
             try:
-                event = self._launch(self._objects[queue].queue, kernel, args, sizes, local, offset)
+                if args != built.args:
+                    built.set_args(args, self._objects)
+                event = cl.enqueue_nd_range_kernel(on, built.kernel, sizes, local, offset)
             except cl.Error as error:
                 self._refusal = error_name(error)
         if self._refusal:
@@ -153,9 +145,12 @@ class OpenCLRuntime:
         try:
             event.wait()
             stamp: Callable[[Any], Any] = event.get_profiling_info
-            return int(stamp(_END) - stamp(_START))
+            nanoseconds: int = stamp(_END) - stamp(_START)
         except cl.Error as error:
             raise _fault(error) from None
+        if self._inline:
+            built.brief.note(sizes, nanoseconds)
+        return nanoseconds
 
     def replay(self, queue: int, event: int, steps: Sequence[Step], times: int) -> None:
         self._enqueue(queue, event, self._replay, steps, times)

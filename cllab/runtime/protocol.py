@@ -5,11 +5,10 @@ queued needs a reply. A queued command that fails is reported by the next `wait`
 honour a `timeout`, by raising Unresponsive.
 """
 
-import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from cllab.model.device import ImageFormat
 from cllab.model.ndrange import Sizes
@@ -35,19 +34,16 @@ class ImageSpec(NamedTuple):
     writable: bool  # by kernels: some formats can only be read
 
 
-class Watcher(weakref.ref[Any]):
-    """Refers to whatever may ask for a launch's time. It is sent as whether that still exists."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return bool, (self() is not None,)
-
-
 class Step(NamedTuple):
     kernel: int
     args: Sequence[KernelArg]
     sizes: Sizes
     local: Sizes | None
     offset: Sizes | None
+
+
+# The same fields. It is quicker to make and to send.
+PlainStep = tuple[int, tuple[KernelArg, ...], Sizes, Sizes | None, Sizes | None]
 
 
 class Unit(NamedTuple):
@@ -122,20 +118,12 @@ class Runtime(Protocol):
         sizes: Sizes,
         local: Sizes | None,
         offset: Sizes | None,
-        watched: "Watcher | bool" = True,
-    ) -> None:
-        """A launch that is not watched may go untimed, which is faster."""
+    ) -> None: ...
 
-    def run(
-        self,
-        queue: int,
-        kernel: int,
-        args: Sequence[KernelArg],
-        sizes: Sizes,
-        local: Sizes | None,
-        offset: Sizes | None,
-        timeout: float | None,
-    ) -> int:
+    def post(self, queue: int, event: int, step: PlainStep, watcher: Callable[[], object]) -> None:
+        """`launch` and `flush`. It may go untimed, which is faster, once `watcher` gives None."""
+
+    def run(self, queue: int, step: PlainStep, timeout: float | None) -> int:
         """`launch` and `wait` in one, for the least delay. Returns the ns that it ran for."""
 
     def replay(self, queue: int, event: int, steps: Sequence[Step], times: int) -> None:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from cllab.model.device import DeviceInfo
-from cllab.runtime.protocol import Times
+from cllab.runtime.batching import pack_launches
+from cllab.runtime.protocol import PlainStep, Times
 from cllab.runtime.segment import Segment
 from cllab.runtime.worker import Worker
 
@@ -18,13 +18,16 @@ class RemoteRuntime:
     """See `protocol.Runtime`."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self.worker = worker = Worker("cllab.runtime.hosted:HostedRuntime", environment)
+        self.worker = worker = Worker(
+            "cllab.runtime.hosted:HostedRuntime", environment, pack_launches
+        )
 
         self.kernel = partial(worker.post, "kernel")
         self.queue = partial(worker.post, "queue")
         self.sampler = partial(worker.post, "sampler")
         self.view = partial(worker.post, "view")
         self.launch = partial(worker.post, "launch")
+        self.post = worker.post_launch
         self.replay = partial(worker.post, "replay")
         self.copy = partial(worker.post, "copy")
         self.copy_pixels = partial(worker.post, "copy_pixels")
@@ -53,8 +56,8 @@ class RemoteRuntime:
         self.worker.post("release", handle)
         self.worker.send_soon()
 
-    def run(self, *args: Any) -> int:
-        nanoseconds: int = self.worker.call("run", *args[:-1], timeout=args[-1])
+    def run(self, queue: int, step: PlainStep, timeout: float | None) -> int:
+        nanoseconds: int = self.worker.call("run", queue, step, timeout=timeout)
         return nanoseconds
 
     def wait(

@@ -13,12 +13,14 @@ import struct
 import time
 from typing import Any
 
+from cllab.runtime.mailbox import ANSWERED, AWAKE, CALLED, CAPACITY, KEEPS_ORDER, Mailbox
+
+PROTOCOL = pickle.HIGHEST_PROTOCOL
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
 SPIN_SECONDS = 200e-6
 
 
-def frame(message: object) -> bytes:
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+def frame(body: bytes) -> bytes:
     return HEADER.pack(len(body)) + body
 
 
@@ -34,53 +36,91 @@ def take_frame(received: bytearray) -> Any:
     return message
 
 
-def spin(poller: "select.poll", seconds: float) -> list[tuple[int, int]]:
-    """Polls for a moment without sleeping: waking a process costs more than a small launch."""
-    until = time.perf_counter() + seconds
-    while not (ready := poller.poll(0)) and time.perf_counter() < until:
-        os.sched_yield()
-    return ready
-
-
-def main(factory: str, calls: str, answers: str, descriptors: str, lifeline: str) -> None:
-    """A message is (serial, calls).
-
-    With a serial, it is answered with the last call's result; without, the host is flushed.
-    """
-    _die_with_parent(int(lifeline))
+def main(factory: str, *descriptors: str) -> None:
+    calls, answers, side_channel, mailbox, lifeline = map(int, descriptors)
+    _die_with_parent(lifeline)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    inbox, outbox = int(calls), int(answers)
-    for inherited in (inbox, outbox, int(descriptors)):
+    for inherited in (calls, answers, side_channel, mailbox):
         os.set_inheritable(inherited, False)  # a driver may start a linker
-    side_channel = socket.socket(fileno=int(descriptors))
-    host = pkgutil.resolve_name(factory)(side_channel)
-    received = bytearray()
-    poller = select.poll()
-    poller.register(inbox, select.POLLIN)
-    while True:
-        spin(poller, SPIN_SECONDS)
-        if not (data := os.read(inbox, 1 << 16)):
-            break
-        received += data
-        while received and (message := take_frame(received)):
-            serial, batch = message
-            last = batch.pop() if serial else None
-            for name, args in batch:
-                getattr(host, name)(*args)
-            if last:
-                answer = frame((serial, *_outcome(host, *last)))
-                while answer:
-                    answer = answer[os.write(outbox, answer) :]
-            else:
-                host.flush()
+    host = pkgutil.resolve_name(factory)(socket.socket(fileno=side_channel))
+    _Server(host, calls, answers, Mailbox(mailbox)).serve()
     os._exit(0)  # drivers can hang or crash in their exit handlers
 
 
-def _outcome(host: object, name: str, args: tuple[Any, ...]) -> tuple[Any, Exception | None]:
-    try:
-        return getattr(host, name)(*args), None
-    except Exception as error:
-        return None, error
+class _Server:
+    """A message is (serial, calls).
+
+    With a serial, it is answered with the last call's result; without, the host is flushed.
+    A serial with no calls asks for the mailbox's last answer on the pipe.
+    """
+
+    def __init__(self, host: Any, calls: int, answers: int, mailbox: Mailbox) -> None:
+        self._host = host
+        self._calls = calls
+        self._answers = answers
+        self._mailbox = mailbox
+        self._last_answer = b""
+        self._poller = select.poll()
+        self._poller.register(calls, select.POLLIN)
+
+    def serve(self) -> None:
+        words, received = self._mailbox.words, bytearray()
+        while True:
+            self._watch()
+            if not (data := os.read(self._calls, 1 << 16)):
+                return
+            words[AWAKE] = KEEPS_ORDER
+            if words[CALLED] != words[ANSWERED]:  # it was sent before anything on the pipe
+                self._answer_mail()
+            received += data
+            while received and (message := take_frame(received)):
+                serial, batch = message
+                if not serial:
+                    for name, args in batch:
+                        getattr(self._host, name)(*args)
+                    self._host.flush()
+                    continue
+                answer = frame(self._answer(serial, batch) if batch else self._last_answer)
+                while answer:
+                    answer = answer[os.write(self._answers, answer) :]
+
+    def _watch(self) -> None:
+        """Serves the mailbox until the pipe has data, or nothing has come for a moment.
+
+        It does not sleep, since waking a process costs more than a small launch.
+        """
+        words, poll, clock = self._mailbox.words, self._poller.poll, time.perf_counter
+        until = clock() + SPIN_SECONDS
+        while True:
+            if words[CALLED] != words[ANSWERED]:
+                self._answer_mail()
+                until = clock() + SPIN_SECONDS
+            elif poll(0):
+                return
+            elif clock() > until:
+                words[AWAKE] = False
+                return
+            elif words[CALLED] == words[ANSWERED]:
+                os.sched_yield()
+
+    def _answer_mail(self) -> None:
+        mailbox = self._mailbox
+        serial, batch = pickle.loads(mailbox.call)
+        self._last_answer = answer = self._answer(serial, batch)
+        if len(answer) > CAPACITY:
+            answer = pickle.dumps(None)
+        mailbox.answer[: len(answer)] = answer
+        mailbox.words[ANSWERED] = serial
+
+    def _answer(self, serial: int, batch: list[Any]) -> bytes:
+        last, last_args = batch.pop()
+        for name, args in batch:
+            getattr(self._host, name)(*args)
+        try:
+            outcome = (serial, getattr(self._host, last)(*last_args), None)
+        except Exception as error:
+            return pickle.dumps((serial, None, error), PROTOCOL)
+        return pickle.dumps(outcome, PROTOCOL)
 
 
 def _die_with_parent(lifeline: int) -> None:

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import pickle
 import select
 import signal
 import socket
@@ -10,13 +11,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from cllab.runtime.batching import Posted
+from cllab.runtime.mailbox import ANSWERED, AWAKE, CALLED, CAPACITY, Mailbox
 from cllab.runtime.protocol import MAX_OUTPUT_BYTES, DriverFault, Unresponsive
-from cllab.runtime.serve import SPIN_SECONDS, frame, spin, take_frame
+from cllab.runtime.serve import PROTOCOL, SPIN_SECONDS, frame, take_frame
 
 MAX_STDERR_BYTES = 16 << 20
 _BATCH_CALLS = 128
@@ -41,9 +44,16 @@ class Worker:
     """A fresh interpreter that runs `factory(side_channel)` and then calls on the result.
 
     It listens on no port, is out of reach of the terminal's Ctrl-C, and dies with this process.
+    `pack` may rewrite posted calls as they are sent.
     """
 
-    def __init__(self, factory: str, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        factory: str,
+        environment: Mapping[str, str],
+        pack: Callable[[list[Posted]], list[Posted]] = list,
+    ) -> None:
+        self._pack = pack
         self.spin_seconds = SPIN_SECONDS
         self.stdout = bytearray()
         self.stderr = bytearray()
@@ -51,7 +61,10 @@ class Worker:
         self._answers, answers = os.pipe()
         self._side_channel, side_channel = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
-        inherited = [calls, answers, side_channel.detach(), lifeline]
+        self._mailbox = Mailbox()
+        mailbox = os.dup(self._mailbox.segment.descriptor)
+        self._mailbox.segment.close_descriptor()
+        inherited = [calls, answers, side_channel.detach(), mailbox, lifeline]
         paths = [str(Path(__file__).parents[1]), os.pathsep.join(filter(None, map(str, sys.path)))]
         try:
             self._process = subprocess.Popen(
@@ -79,10 +92,11 @@ class Worker:
             self._poller.register(descriptor, select.POLLIN)
 
         self._lock = threading.RLock()
-        self._outbox: list[tuple[str, tuple[Any, ...]]] = []
+        self._outbox: list[Posted] = []
         self._unsent = bytearray()
         self._received = bytearray()
         self._serial = 0
+        self._settled = False  # all that was sent has been answered, so mail overtakes nothing
         self._sent_at = 0.0
         self._parent = os.getpid()
         self._closed = False
@@ -94,6 +108,14 @@ class Worker:
     def post(self, name: str, *args: Any) -> None:
         """Queues a call that needs no answer. It goes with the next message."""
         self._outbox.append((name, args))
+
+    def post_launch(self, *args: Any) -> None:
+        """`post` and `send` in one, for a tight loop."""
+        self._outbox.append(("post", args))
+        if len(self._outbox) >= _BATCH_CALLS or time.monotonic() - self._sent_at > _BURST_SECONDS:
+            self._send_posted(None)
+        elif not self._reminded:
+            self.send_soon()
 
     def send_soon(self) -> None:
         """Has posted calls sent within a moment. Safe to call from a finaliser."""
@@ -120,11 +142,10 @@ class Worker:
             if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
                 raise Unresponsive
             self._serial += 1
-            self._write(self._serial, [(name, args)], deadline)
-            while True:  # an interrupted call leaves its answer behind
-                serial, result, error = self._read(deadline)
-                if serial == self._serial:
-                    break
+            answer = self._send(self._serial, [(name, args)], deadline)
+            while not answer or answer[0] != self._serial:  # an interrupted call leaves its answer
+                answer = self._read(deadline)
+            self._settled = True
         except (OSError, EOFError):
             raise DriverFault(self._last_words()) from None
         finally:
@@ -132,9 +153,9 @@ class Worker:
                 self._lock.release()
             except RuntimeError:
                 pass  # it was never taken
-        if error:
-            raise error
-        return result
+        if answer[2]:
+            raise answer[2]
+        return answer[1]
 
     def drain(self) -> None:
         """Reads what the worker has written so far into `stdout` and `stderr`."""
@@ -188,7 +209,7 @@ class Worker:
             if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
                 raise Unresponsive
             if self._outbox:
-                self._write(0, [], None if timeout is None else time.monotonic() + timeout)
+                self._send(0, [], None if timeout is None else time.monotonic() + timeout)
                 self._sent_at = time.monotonic()
         except (OSError, EOFError):
             pass  # the next call reports a dead worker
@@ -201,13 +222,42 @@ class Worker:
     # Stop can raise wherever a Python call returns, but not between a for loop and its body. So
     # write and read run inside map(), their results are never lost, and the channel stays usable.
 
-    def _write(self, serial: int, last: list[Any], deadline: float | None) -> None:
+    def _send(self, serial: int, last: list[Posted], deadline: float | None) -> Any:
+        """Returns the answer if it came by mail."""
         if self._closed:
             raise EOFError
-        outbox, unsent = self._outbox, self._unsent
+        outbox, unsent, words = self._outbox, self._unsent, self._mailbox.words
         count = len(outbox)
-        unsent += frame((serial, outbox[:count] + last))
-        del outbox[:count]
+        calls = self._pack(outbox[:count]) + last if count else last
+        body = pickle.dumps((serial, calls), PROTOCOL)
+        by_mail = serial and self._settled and words[AWAKE] and len(body) <= CAPACITY
+        self._settled = False
+        if by_mail:
+            self._mailbox.call[: len(body)] = body
+            words[CALLED] = serial
+            del outbox[:count]
+            if answer := self._await_mail(serial):
+                return answer
+            unsent += frame(pickle.dumps((serial, []), PROTOCOL))
+        else:
+            unsent += frame(body)
+            del outbox[:count]
+        self._write(deadline)
+        return None
+
+    def _await_mail(self, serial: int) -> Any:
+        """None if the answer is slow or large, or the worker sleeps, prints or dies."""
+        words, poll, clock = self._mailbox.words, self._poller.poll, time.perf_counter
+        until = clock() + self.spin_seconds
+        while words[ANSWERED] != serial:
+            if poll(0) or not words[AWAKE] or clock() > until:  # poll also lets other threads run
+                return None
+            if words[ANSWERED] != serial:
+                os.sched_yield()
+        return pickle.loads(self._mailbox.answer)
+
+    def _write(self, deadline: float | None) -> None:
+        unsent = self._unsent
         while unsent:
             try:
                 for sent in map(os.write, (self._calls,), (unsent,)):
@@ -221,7 +271,10 @@ class Worker:
 
     def _read(self, deadline: float | None) -> Any:
         while not (self._received and (message := take_frame(self._received))):
-            if spin(self._poller, self.spin_seconds) == self._answered:
+            until = time.perf_counter() + self.spin_seconds
+            while not (ready := self._poller.poll(0)) and time.perf_counter() < until:
+                os.sched_yield()
+            if ready == self._answered:
                 self._read_answers()
             else:
                 self._await_progress(deadline)

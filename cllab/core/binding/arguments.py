@@ -1,6 +1,7 @@
 """Arguments that have been checked against their parameters, ready to be lent to a launch."""
 
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from cllab.core.array import Array
@@ -152,7 +153,9 @@ class DeviceArgument(Argument):
             whole = session.user_memory.get(region.memory.handle) == array.nbytes
             view = None if whole else session.view(region.memory, region.offset, array.nbytes)
             array._argument = view or region.memory
-        array._accepted[self.slot.key] = array._argument.handle
+        if self.slot.key not in array._accepted:
+            shapes = sys.intern(f"{self.shape} {array.shape}")  # quicker to look up than tuples
+            array._accepted[self.slot.key] = (array._argument.handle, shapes)
         return array._argument.handle
 
 
@@ -188,7 +191,7 @@ def bind_one(slot: Slot, value: object) -> Argument:
 
         return bind_pyopencl(slot, given)
     if slot.param.space == "local":
-        return FixedArgument(slot, value, _local_bytes(slot, value))
+        return FixedArgument(slot, value, local_bytes(slot, value))
     if isinstance(value, Local):
         raise slot.refusal("cllab.local(...) is for local pointers. Pass an array or a value.")
     upload = not isinstance(value, Out)
@@ -214,7 +217,7 @@ def bind_one(slot: Slot, value: object) -> Argument:
     return HostArgument(slot, value, upload=upload)
 
 
-def _local_bytes(slot: Slot, value: object) -> LocalBytes:
+def local_bytes(slot: Slot, value: object) -> LocalBytes:
     if not isinstance(value, Local):
         raise slot.refusal(
             f"it was given {type(value).__name__}. Local memory holds no data from the host: pass "
@@ -222,23 +225,3 @@ def _local_bytes(slot: Slot, value: object) -> LocalBytes:
         )
     dtype = slot.param.dtype
     return LocalBytes(value.count * (1 if dtype is None else dtype.itemsize))
-
-
-def quick_binder(slot: Slot, local_allowance: int) -> Callable[[object], KernelArg | None]:
-    """Binds what needs no transfer and has passed before. None sends a call to `bind`."""
-    pack, key = slot.pack, slot.key
-
-    def value(given: object) -> KernelArg | None:
-        try:
-            return None if type(given) is Array else pack(given)  # type: ignore[misc]
-        except ArgumentError:
-            return None
-
-    def local(given: object) -> KernelArg | None:
-        packed = _local_bytes(slot, given) if type(given) is Local else None
-        return packed if packed and packed.nbytes <= local_allowance else None
-
-    def pointer(given: object) -> KernelArg | None:
-        return given._accepted.get(key) if type(given) is Array and given._memory.handle else None
-
-    return value if pack else local if slot.param.space == "local" else pointer

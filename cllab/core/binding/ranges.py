@@ -5,8 +5,7 @@ import numbers
 import operator
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +24,7 @@ from cllab.runtime.protocol import LocalBytes
 MAX_WORK_ITEMS = 1 << 48
 
 
-@dataclass(frozen=True)
-class RangeRequest:
+class RangeRequest(NamedTuple):
     """With neither `sizes` nor `like`, the range is inferred from the arguments."""
 
     sizes: Sizes | None = None
@@ -125,7 +123,7 @@ def check_local_memory(
 def _sizes(kernel: str, what: str, given: Any, least: int = 0) -> Sizes | None:
     if given is None:
         return None
-    parts = list(given) if np.iterable(given) else [given]
+    parts = given if type(given) is tuple else list(given) if np.iterable(given) else [given]
     try:
         sizes = tuple(map(operator.index, parts))
     except TypeError:

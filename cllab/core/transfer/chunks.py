@@ -19,8 +19,9 @@ from cllab.runtime.cores import usable_cores
 
 CHUNK_BYTES = 8 << 20  # smaller ones leave the bus idle between them
 _THREADS = min(usable_cores(), 12)
-_QUEUED = 2  # chunks that wait for a thread, so that none idles
-_SLOTS = _THREADS + _QUEUED + _THREADS // 2
+_PIECE_BYTES = 2 << 20
+_COPYING = 4
+_SLOTS = 7
 
 
 @functools.cache
@@ -37,8 +38,7 @@ def _copies() -> Iterator[list[Future[None]]]:
     started: list[Future[None]] = []
     try:
         yield started
-        for future in started:
-            future.result()
+        _finish(started)
     except BaseException:
         wait([future for future in started if not future.cancel()])
         raise
@@ -54,6 +54,21 @@ def copy_bytes(dst: NDArray[np.uint8], src: NDArray[np.uint8]) -> None:
         for at in range(step, dst.size, step):
             started.append(_threads().submit(np.copyto, dst[at : at + step], src[at : at + step]))
         dst[:step] = src[:step]
+
+
+def _start_pieces(
+    started: list[Future[None]], dst: NDArray[np.uint8], src: NDArray[np.uint8]
+) -> list[Future[None]]:
+    first = len(started)
+    for at in range(0, dst.size, _PIECE_BYTES):
+        piece = slice(at, at + _PIECE_BYTES)
+        started.append(_threads().submit(np.copyto, dst[piece], src[piece]))
+    return started[first:]
+
+
+def _finish(copies: list[Future[None]]) -> None:
+    for future in reversed(copies):  # the last to start is likely the only one to wait for
+        future.result()
 
 
 class _Chunk(NamedTuple):
@@ -83,12 +98,13 @@ class Ring:
     ) -> None:
         """Returns once `data` has been read. The last transfers may still be running."""
         chunks = self._chunks(data)
+        filling: list[list[Future[None]]] = []
         with _copies() as started:
             for index, chunk in enumerate(chunks):
-                for ahead in chunks[len(started) : index + _THREADS + _QUEUED]:
+                for ahead in chunks[len(filling) : index + _COPYING]:
                     self._await(queue, self._last_transfers[ahead.slot])
-                    started.append(_threads().submit(np.copyto, ahead.staged, ahead.data))
-                started[index].result()
+                    filling.append(_start_pieces(started, ahead.staged, ahead.data))
+                _finish(filling[index])
                 sides = (dst, dst_at + chunk.at, self._handle, chunk.staged_at)
                 self._send(queue, chunk, sides, Label(name, "upload", chunk.data.size))
 
@@ -97,16 +113,17 @@ class Ring:
     ) -> None:
         chunks = self._chunks(data)
         sent = 0
+        emptying: list[list[Future[None]]] = []
         with _copies() as started:
             for index, chunk in enumerate(chunks):
-                for ahead in chunks[sent : index + _SLOTS - _THREADS]:
+                for ahead in chunks[sent : index + _SLOTS - _COPYING]:
                     if sent >= _SLOTS:
-                        started[sent - _SLOTS].result()
+                        _finish(emptying[sent - _SLOTS])
                     sides = (self._handle, ahead.staged_at, src, src_at + ahead.at)
                     self._send(queue, ahead, sides, Label(name, "download", ahead.data.size))
                     sent += 1
                 self._await(queue, self._last_transfers[chunk.slot])
-                started.append(_threads().submit(np.copyto, chunk.data, chunk.staged))
+                emptying.append(_start_pieces(started, chunk.data, chunk.staged))
 
     def _send(
         self, queue: Queue, chunk: _Chunk, sides: tuple[int, int, int, int], label: Label
