@@ -14,7 +14,7 @@ from cllab.core.images.window import Window
 from cllab.core.queue import Queue
 from cllab.core.region import Region, move
 from cllab.core.spans import Label
-from cllab.core.transfer.chunks import copy_bytes
+from cllab.core.transfer.copiers import copy_bytes
 from cllab.core.transfer.guards import GUARD_BYTES
 from cllab.core.transfer.moves import PlainBytes, Upload
 from cllab.core.transfer.pinned import find_pinned

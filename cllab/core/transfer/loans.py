@@ -9,7 +9,7 @@ from cllab.core.binding.host_arrays import HostArray
 from cllab.core.queue import Queue
 from cllab.core.session import Session
 from cllab.core.spans import Label, host_span
-from cllab.core.transfer.chunks import copy_bytes
+from cllab.core.transfer.copiers import copy_bytes
 from cllab.core.transfer.guards import (
     GUARD_BYTES,
     guard_byte,

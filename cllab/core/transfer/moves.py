@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from cllab.core.queue import Queue
 from cllab.core.spans import Label
-from cllab.core.transfer.chunks import Ring, copy_bytes
+from cllab.core.transfer.chunks import Ring
+from cllab.core.transfer.copiers import copy_bytes
 from cllab.core.transfer.guards import GUARD_BYTES
 from cllab.core.transfer.pinned import find_pinned
 from cllab.core.transfer.staging import Staging, StagingPool

@@ -110,7 +110,7 @@ def _append_line(path: Path, line: bytes) -> None:
 
 
 def digest(*parts: object) -> str:
-    """Equal only for equal contents."""
+    """Equal only for equal contents. Files hold these, so a dataclass fed here keeps its names."""
     hashed = hashlib.sha256()
     _feed(hashed, parts)
     return hashed.hexdigest()[:32]

@@ -6,6 +6,8 @@ import pytest
 import cllab
 from cllab.model.sweep import Outcome
 from cllab.model.timing import Estimate, Standing
+from cllab.tools.tune import station
+from cllab.tools.tune.problem import DeviceModel
 from cllab.tools.tune.store import Store, digest
 
 SAMPLE = Path(__file__).with_name("sweep_v1.jsonl").read_bytes()
@@ -25,6 +27,32 @@ def test_version_1_is_read(file):
         "b": Outcome("wrong", "c[0] is 0.0, not 1.0."),
     }
     assert store.finals == {"c": [Standing(SECONDS, Estimate(1, 1, 1), "fastest", 8)]}
+
+
+def test_a_sweep_stored_in_version_1_resumes_whole(device, file, monkeypatch):
+    """Rows are found by their keys, so all that goes into a key is part of the format."""
+    source = """
+    kernel void shift(global const int *x, global int *y, int by, local int *tile) {
+        tile[get_local_id(0)] = x[get_global_id(0)] + by + OFF;
+        y[get_global_id(0)] = tile[get_local_id(0)];
+    }"""
+    x = np.arange(8, dtype=np.int32)
+    stored = Path(__file__).with_name("resumed_v1.jsonl").read_bytes()
+    file.write_bytes(stored)
+    monkeypatch.setattr(DeviceModel, "of", lambda _: DeviceModel("Device", "Platform", "1", 2))
+    monkeypatch.delattr(station.Station, "screen")
+    sweep = cllab.tune(
+        source,
+        (x, cllab.out(np.zeros_like(x)), 3, lambda local: cllab.local(local)),
+        over=8,
+        local=[2, 4],
+        defines={"OFF": [0, 1]},
+        options="-cl-mad-enable",
+        expect={"y": x + 3},
+        file=file,
+    )
+    assert sorted(row["status"] for row in sweep.results) == ["ok", "ok", "wrong", "wrong"]
+    assert file.read_bytes() == stored
 
 
 def test_a_file_torn_anywhere_keeps_its_whole_lines_and_takes_more(file):
