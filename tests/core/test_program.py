@@ -1,4 +1,5 @@
 import pickle
+import signal
 import time
 import warnings
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 import cllab
+from cllab.runtime.reader import reader
 from tests.kernels import floats
 from tests.shells import run_script
 
@@ -249,7 +251,9 @@ def test_a_refused_standard_lists_those_taken(device):
 
 
 def test_source_that_libclang_cannot_read_still_runs(monkeypatch):
-    monkeypatch.setattr("cllab.runtime.reader.READ_SECONDS", 0)
+    reader.submit("time:time").result()
+    reader._worker._process.send_signal(signal.SIGSTOP)
+    monkeypatch.setattr("cllab.runtime.reader.READ_SECONDS", 0.1)
     with pytest.warns(cllab.Notice, match="libclang"):
         program = cllab.compile(SCALE, defines={"FACTOR": 11})
     x = floats(2)

@@ -263,7 +263,7 @@ def test_large_arrays_are_checked_without_races(program, monkeypatch):
 def test_a_check_that_would_take_too_long_gives_up_early(program, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0.0)
     monkeypatch.setattr(progress, "MAX_SECONDS", 20.0)
-    report = program.slow.over(1 << 18, local=64).check(np.zeros(1 << 18, np.float32))
+    report = program.slow.over(1 << 20, local=64).check(np.zeros(1 << 20, np.float32))
     assert report.unchecked[0].startswith("the rest of the launch, since it would take about ")
     assert " s. Try slow.over(" in report.unchecked[0]
 
