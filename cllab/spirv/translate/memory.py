@@ -8,6 +8,8 @@ from cllab.spirv.translate.formulas import Mask, mask_at, nothing
 from cllab.spirv.translate.spelling import HANDLES, Untranslatable, element_of, space
 from cllab.spirv.types import Type
 
+_MAX_STAGED_BYTES = 256  # of a copy that goes through a private variable
+
 
 def variable_declaration(body: Body, variable: Instruction, name: str) -> str:
     """What declares a variable, without its address space and initialiser."""
@@ -123,17 +125,31 @@ def _copy_sized(body: Body, instruction: Instruction) -> None:
     size = body.value(size_id)
     alignments = (access.get("Aligned", (1,))[0] or 1 for access in (to, from_))
     unit = math.gcd(8, size.integer or 1, *alignments)
-    block = body.types.block(size.integer or 1, unit)
+    # LLVM writes a memmove as this instruction, and C's assignment allows no overlap.
+    may_overlap = body.value(target).type.storage == body.value(source).type.storage
+    at_once = 0 if may_overlap and (size.integer or 0) > _MAX_STAGED_BYTES else size.integer
+    block = body.types.block(at_once or unit, unit)
     into = pointer_to(body, target, _qualifier(body, target, to) + block)
     out_of = pointer_to(body, source, _qualifier(body, source, from_) + block)
-    if size.integer:
-        body.write(f"*{into} = *{out_of};")
+    if not at_once:
+        count = str(size.integer // unit) if size.integer else size.text
+        _copy_in_loop(body, into, out_of, count, may_overlap=may_overlap)
+    elif may_overlap:
+        name = body.names.claim("copied")
+        body.write(f"{block} {name} = *{out_of};", f"*{into} = {name};")
     else:
-        at = body.names.claim("byte")
-        body.write(
-            f"for (size_t {at} = 0; {at} < {size.text}; {at}++)",
-            f"    ({into})[{at}] = ({out_of})[{at}];",
-        )
+        body.write(f"*{into} = *{out_of};")
+
+
+def _copy_in_loop(body: Body, into: str, out_of: str, count: str, *, may_overlap: bool) -> None:
+    done, at = body.names.claim("done"), body.names.claim("at")
+    backwards = f"{into} > {out_of} ? {count} - 1 - {done} : " * may_overlap
+    body.write(
+        f"for (size_t {done} = 0; {done} < {count}; {done}++) {{",
+        f"    size_t {at} = {backwards}{done};",
+        f"    ({into})[{at}] = ({out_of})[{at}];",
+        "}",
+    )
 
 
 def _subscript(body: Body, id_: int) -> str:

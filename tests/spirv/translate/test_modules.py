@@ -171,3 +171,25 @@ def test_a_generic_pointer_keeps_the_space_that_it_came_from(device):
     x = np.array([8, 0], np.uint32)
     cllab.compile(generic, route="translated").k.over(1)(x)
     assert x.tolist() == [8, 8]
+
+
+def test_a_sized_copy_may_overlap(device):
+    words = 160
+    sizes = {"%small": 11, "%large": 150, "%given": 37}
+    moves = [(size, up) for size in sizes for up in (True, False)]
+    starts = "\n".join(f"%at{n} = OpConstant %u32 {1 + n * words}" for n in range(len(moves)))
+    code = "%given = OpLoad %u32 %x"
+    for n, (size, up) in enumerate(moves):
+        pointers = f"%high{n} %low{n}" if up else f"%low{n} %high{n}"
+        code += f"""
+            %low{n} = OpInBoundsPtrAccessChain %words %x %at{n}
+            %high{n} = OpInBoundsPtrAccessChain %words %low{n} %c1
+            OpCopyMemorySized {pointers} {size} Aligned 4"""
+    constants = f"{starts}\n%small = OpConstant %u32 44\n%large = OpConstant %u32 600"
+    x = np.arange(1 + len(moves) * words, dtype=np.uint32)
+    x[0] = 4 * sizes["%given"]
+    expected = x.copy()
+    for row, (size, up) in zip(expected[1:].reshape(-1, words), moves, strict=True):
+        row[up:][: sizes[size]] = row[1 - up :][: sizes[size]].copy()
+    cllab.compile(one_kernel(code, declarations=constants), route="translated").k.over(1)(x)
+    np.testing.assert_array_equal(x, expected)
