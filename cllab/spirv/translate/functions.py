@@ -5,6 +5,7 @@ from cllab.spirv.reader import Instruction
 from cllab.spirv.translate import flow, handles
 from cllab.spirv.translate.calls import has_attribute
 from cllab.spirv.translate.context import Body, Callee, Line, Unit, Value, blaming
+from cllab.spirv.translate.memory import alignment_attribute
 from cllab.spirv.translate.rules import apply
 from cllab.spirv.translate.spelling import (
     HANDLES,
@@ -138,9 +139,11 @@ def _parameter(body: Body, parameter: Instruction) -> str:
         return f"{image_name(type_) if type_.kind == 'Image' else 'sampler_t'} {name}"
     if has_attribute(body.index, id_, "ByVal"):
         stored, own = body.types.stored(type_.element), name
-        if body.is_kernel:  # PoCL's work-items would share the argument itself
+        aligned = alignment_attribute(body, parameter)
+        # PoCL's work-items would share a kernel's argument, and only a variable can be aligned.
+        if body.is_kernel or aligned:
             own = body.names.claim(f"{name}_copy")
-            body.prologue.append((f"    {stored} {own} = {name};", parameter))
+            body.prologue.append((f"    {stored} {own}{aligned} = {name};", parameter))
         body.values[id_] = Value(f"&{own}", type_, place=own)
         return f"{stored} {name}"
     if type_.kind == "Pointer":

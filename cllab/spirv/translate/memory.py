@@ -13,12 +13,19 @@ _MAX_STAGED_BYTES = 256  # of a copy that goes through a private variable
 
 def variable_declaration(body: Body, variable: Instruction, name: str) -> str:
     """What declares a variable, without its address space and initialiser."""
-    type_ = body.result(variable).element
-    (alignment,) = body.index.decoration(variable.id, "Alignment") or (0,)
-    aligned = f" __attribute__((aligned({alignment})))" * (
-        alignment > type_.alignment and type_.kind not in (*HANDLES, "Event")
-    )
-    return f"{body.types.stored(type_)} {name}{aligned}"
+    stored = body.types.stored(body.result(variable).element)
+    return f"{stored} {name}{alignment_attribute(body, variable)}"
+
+
+def alignment_attribute(body: Body, pointer: Instruction) -> str:
+    """For an object that the module aligns more strictly than its type. Else nothing."""
+    type_ = body.result(pointer).element
+    (alignment,) = body.index.decoration(pointer.id, "Alignment") or (0,)
+    if by_id := body.index.decoration(pointer.id, "AlignmentId"):
+        alignment = body.index.integer(by_id[0]) or 0
+    if alignment <= type_.alignment or type_.kind in (*HANDLES, "Event"):
+        return ""
+    return f" __attribute__((aligned({alignment})))"
 
 
 def pointer_to(body: Body, pointer: int, pointee: str) -> str:

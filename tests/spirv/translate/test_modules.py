@@ -193,3 +193,45 @@ def test_a_sized_copy_may_overlap(device):
         row[up:][: sizes[size]] = row[1 - up :][: sizes[size]].copy()
     cllab.compile(one_kernel(code, declarations=constants), route="translated").k.over(1)(x)
     np.testing.assert_array_equal(x, expected)
+
+
+def test_variables_and_structs_by_value_keep_their_alignment(device):
+    def low_bits(pointer, at):
+        return f"""%address{at} = OpConvertPtrToU %u32 {pointer}
+            %low{at} = OpUMod %u32 %address{at} %wide
+            %slot{at} = OpInBoundsPtrAccessChain %words %x{at // 2} %c{at}
+            OpStore %slot{at} %low{at}"""
+
+    aligned = module(
+        """OpEntryPoint Kernel %k "k"
+        OpDecorate %given FuncParamAttr ByVal
+        OpDecorate %given Alignment 1024
+        OpDecorate %passed FuncParamAttr ByVal
+        OpDecorate %passed Alignment 1024
+        OpDecorateId %byte AlignmentId %wide""",
+        f"""%wide = OpConstant %u32 1024
+        %Box = OpTypeStruct %u32
+        %box = OpTypePointer Function %Box
+        %own_byte = OpTypePointer Function %u8
+        %signature = OpTypeFunction %void %words %box
+        %callee = OpFunction %void None %signature
+        %x1 = OpFunctionParameter %words
+        %passed = OpFunctionParameter %box
+        %callee_entry = OpLabel
+        {low_bits("%passed", 2)}
+        OpReturn
+        OpFunctionEnd
+        %k = OpFunction %void None %signature
+        %x0 = OpFunctionParameter %words
+        %given = OpFunctionParameter %box
+        %entry = OpLabel
+        %byte = OpVariable %own_byte Function
+        {low_bits("%byte", 0)}
+        {low_bits("%given", 1)}
+        %called = OpFunctionCall %void %callee %x0 %given
+        OpReturn
+        OpFunctionEnd""",
+    )
+    x = np.ones(3, np.uint32)
+    cllab.compile(aligned, route="translated").k.over(1)(x, (7,))
+    assert x.tolist() == [0, 0, 0]
