@@ -52,7 +52,8 @@ def _float(bits: int, width: int) -> str:
     elif math.isinf(magnitude):
         text = f"__builtin_inf{suffix}()"
     else:
-        text = f"{magnitude!s}{suffix}"  # the shortest digits that give these bits back
+        with np.printoptions(legacy=False):  # a user's legacy="1.13" would drop digits
+            text = f"{magnitude!s}{suffix}"  # the shortest digits that give these bits back
     return f"(-{text})" if bits & sign_bit else text
 
 

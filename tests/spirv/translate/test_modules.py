@@ -235,3 +235,10 @@ def test_variables_and_structs_by_value_keep_their_alignment(device):
     x = np.ones(3, np.uint32)
     cllab.compile(aligned, route="translated").k.over(1)(x, (7,))
     assert x.tolist() == [0, 0, 0]
+
+
+def test_numpys_print_options_do_not_shorten_a_constant():
+    constants = from_file("constants")
+    with np.printoptions(legacy="1.13"):
+        source = constants.to_source()
+    assert "0.3333333333333333," in source
