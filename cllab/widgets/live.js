@@ -12,6 +12,7 @@ import {
 const SMALLEST = 384; // pixels that a small grid is enlarged to
 const LARGEST = 640;
 const POINTER_MS = 25;
+const MOST_WAITING = 8; // frames; more than this view's own receipts ever let through
 const TEXT_MS = 250; // changing text costs more than painting a frame
 
 function render({ model, el }) {
@@ -39,6 +40,7 @@ function render({ model, el }) {
   let rate = 0;
   let visible = true;
   let owed = null; // a receipt, held back while the picture is out of sight
+  const waiting = []; // frames, in the order that they came
   let painting = Promise.resolve();
   let followsPointer = false;
   let acknowledged = 0;
@@ -81,7 +83,7 @@ function render({ model, el }) {
       .join(" · ");
   }
 
-  async function paint(frame, decoding) {
+  async function paint({ frame, decoding }) {
     const bitmap = await decoding;
     await new Promise(requestAnimationFrame); // which a hidden tab never grants
     if (stage.hidden || bitmap.width !== canvas.width || bitmap.height !== canvas.height) {
@@ -108,8 +110,10 @@ function render({ model, el }) {
 
   const disconnect = connect(model, el, {
     frame(frame, [bytes]) {
-      const decoding = decode(bytes, frame.kind);
-      painting = painting.then(() => paint(frame, decoding)).catch(console.error);
+      waiting.push({ frame, decoding: decode(bytes, frame.kind) });
+      // Another tab's receipts keep frames coming while this one is hidden.
+      if (waiting.length > MOST_WAITING) waiting.shift().decoding.then((bitmap) => bitmap.close());
+      else painting = painting.then(() => paint(waiting.shift())).catch(console.error);
     },
   });
   return () => {

@@ -27,6 +27,21 @@ def draw(frame, mouse, seen=[]):
     return np.eye(4) * frame
 cllab.widgets.live(draw)
 """
+# A hidden tab is granted no animation frames. A bitmap that is closed has no width.
+HIDE_TAB = """() => {
+    const { createImageBitmap, requestAnimationFrame } = window;
+    const [decoded, waiting] = [[], []];
+    window.requestAnimationFrame = (callback) => waiting.push(callback);
+    window.createImageBitmap = (blob) => decoded.at(decoded.push(createImageBitmap(blob)) - 1);
+    return {
+        decoded,
+        held: async () => (await Promise.all(decoded)).filter(({ width }) => width).length,
+        show() {
+            Object.assign(window, { createImageBitmap, requestAnimationFrame });
+            waiting.forEach((callback) => requestAnimationFrame(callback));
+        },
+    };
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -160,6 +175,20 @@ def test_an_animation_follows_the_mouse_and_ends_with_its_view(notebook):
     until(lambda: notebook.value(f"[who for who, _ in calls[-20:]].count({old})") == 0)
     notebook.command("notebook:clear-cell-output")
     until(lambda: stands_still("len(calls)"))
+
+
+def test_a_hidden_tab_keeps_few_of_the_frames_that_another_asks_for(notebook):
+    cell = notebook.run("view = cllab.widgets.live(lambda: np.eye(4))\nview")
+    expect(cell.locator("canvas")).to_be_visible()
+    spy = notebook.page.evaluate_handle(HIDE_TAB)
+    try:
+        notebook.value("[view._transmit('png') for _ in range(40)]")
+        until(lambda: spy.evaluate("({ decoded }) => decoded.length") >= 40)
+        held = spy.evaluate("(spy) => spy.held()")
+    finally:
+        spy.evaluate("(spy) => spy.show()")
+    assert held < 10
+    until(lambda: spy.evaluate("(spy) => spy.held()") == 0)
 
 
 def test_the_timeline_zooms_and_its_hover_names_the_kernel(notebook):
