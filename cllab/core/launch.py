@@ -114,18 +114,21 @@ class Launch:
         queue = stream._open_queue() if stream else session.default
         if self._after or recorders or (session.timeout if stream else session.busy):
             await_elsewhere(queue, self._after)
-            with session:
-                queue.begin(self._after)
-                return _enqueue(queue, built, ndrange, packed, ())
+            return session.perform(self._enqueue_packed, queue, built, ndrange, packed)
         name = built.label.name
         run = Run(name, ndrange, session.info.name)
         step = (built.resource.handle, packed, ndrange.sizes, ndrange.local, ndrange.offset)
-        with session:
-            if stream:
-                queue.post(run, name, step)
-            else:
-                run._seconds = queue.run(name, step)
+        if stream:
+            session.perform(queue.post, run, name, step)
+        else:
+            run._seconds = session.perform(queue.run, name, step)
         return run
+
+    def _enqueue_packed(
+        self, queue: Queue, built: BuiltKernel, ndrange: NDRange, packed: Sequence[KernelArg]
+    ) -> Run:
+        queue.begin(self._after)
+        return _enqueue(queue, built, ndrange, packed, ())
 
     def _prepare(self, args: Sequence[object], by_name: Mapping[str, object]) -> Call:
         """Makes every check, and changes nothing."""
@@ -150,13 +153,15 @@ class Launch:
         for argument in call.arguments:
             argument.await_earlier_work()
         leases: list[Lease] = []
+
+        def lend_and_enqueue() -> Run:
+            queue.begin(self._after)
+            packed = [argument.lend(queue, leases) for argument in call.arguments]
+            enqueue = _enqueue_printing if built.signature.prints else _enqueue
+            return enqueue(queue, built, ndrange, packed, leases)
+
         try:
-            with built.session:
-                queue.begin(self._after)
-                packed = [argument.lend(queue, leases) for argument in call.arguments]
-                if built.signature.prints:
-                    return _enqueue_printing(queue, built, ndrange, packed, leases)
-                return _enqueue(queue, built, ndrange, packed, leases)
+            return built.session.perform(lend_and_enqueue)
         except KernelFault as fault:
             if built.session.ended:
                 _add_overrun(fault, leases)

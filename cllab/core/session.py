@@ -59,14 +59,18 @@ class Session:
         _open.add(self)
 
     def __enter__(self) -> Self:
+        locked = False
         try:
-            self.lock.acquire()
-        except KeyboardInterrupt:
-            self._stop_other_thread()
+            for _ in map(self.lock.acquire, (True,)):  # Stop cannot come before a loop's body
+                locked = True
+            if self.ended:
+                raise self._ended_error()
+        except BaseException:
+            if locked:
+                self.lock.release()
+            else:
+                self._stop_other_thread()
             raise
-        if self.ended:
-            self.lock.release()
-            raise DataLost(f"The device's worker ended when {self.ended}. Run this again.")
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
@@ -75,6 +79,25 @@ class Session:
                 raise failure from None
         finally:
             self.lock.release()
+
+    def perform(self, action: Callable[..., T], *args: Any) -> T:
+        """As `with session`, for a tight loop. There Stop may well land as `__exit__` begins."""
+        locked = False
+        try:
+            with self.lock:
+                locked = True
+                if self.ended:
+                    raise self._ended_error()
+                try:
+                    return action(*args)
+                except BaseException as error:
+                    if failure := self._recover(error):
+                        raise failure from None
+                    raise
+        except KeyboardInterrupt:
+            if not locked:
+                self._stop_other_thread()
+            raise
 
     def owned(self, make: Callable[["Session"], T]) -> T:
         """This session's one pool or cache of a kind, made on first use."""
@@ -153,6 +176,9 @@ class Session:
         with self.lock:
             if not self.ended and not self.busy and not self.runtime.alive():
                 self.end("the worker was killed")
+
+    def _ended_error(self) -> DataLost:
+        return DataLost(f"The device's worker ended when {self.ended}. Run this again.")
 
     def _kernels_in_flight(self) -> list[str]:
         return [name for queue in (self.default, *self.busy) for name in queue.kernels_in_flight()]

@@ -12,7 +12,7 @@ from cllab.model.ndrange import Sizes
 from cllab.runtime.compiler import build_program, error_name
 from cllab.runtime.describe import all_devices, describe_device, device_names
 from cllab.runtime.images import enqueue_pixel_copy, make_image, make_sampler
-from cllab.runtime.inline import inline_queue
+from cllab.runtime.inline import InlineQueue, inline_queue
 from cllab.runtime.memory import HostMemory, enqueue_copy, make_view
 from cllab.runtime.output import captured_stdout
 from cllab.runtime.protocol import (
@@ -43,7 +43,7 @@ class OpenCLRuntime:
         self._objects: dict[int, Any] = {}
         self._unflushed: set[QueueState] = set()
         self._refusal = ""
-        self._inline: Any = None  # a queue that runs kernels on the calling thread
+        self._inline: InlineQueue | None = None
 
     def devices(self) -> list[DeviceInfo]:
         return [describe_device(device) for device in all_devices()]
@@ -133,10 +133,12 @@ class OpenCLRuntime:
         kernel, args, sizes, local, offset = step
         if not self._refusal:
             state, built = self._objects[queue], self._objects[kernel]
-            on = self._inline if built.brief.sizes == sizes and not state.events else state.queue
+            on = state.queue
             try:
                 if args != built.args:
                     built.set_args(args, self._objects)
+                if self._inline and built.brief.sizes == sizes and not state.events:
+                    on, local = self._inline.place(on, built.kernel, built.brief, local, offset)
                 event = cl.enqueue_nd_range_kernel(on, built.kernel, sizes, local, offset)
             except cl.Error as error:
                 self._refusal = error_name(error)

@@ -16,6 +16,7 @@ from cllab.model.signature import DriverKernel
 from cllab.runtime.segment import Segment
 
 MAX_OUTPUT_BYTES = 1 << 20
+KILLED = "the worker was killed, perhaps for lack of memory"  # a DriverFault's cause
 
 
 class LocalBytes(NamedTuple):

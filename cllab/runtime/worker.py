@@ -18,7 +18,7 @@ from typing import Any
 
 from cllab.runtime.batching import Posted
 from cllab.runtime.mailbox import ANSWERED, AWAKE, CALLED, CAPACITY, Mailbox
-from cllab.runtime.protocol import MAX_OUTPUT_BYTES, DriverFault, Unresponsive
+from cllab.runtime.protocol import KILLED, MAX_OUTPUT_BYTES, DriverFault, Unresponsive
 from cllab.runtime.serve import PROTOCOL, SPIN_SECONDS, frame, take_frame
 
 MAX_STDERR_BYTES = 16 << 20
@@ -319,7 +319,7 @@ class Worker:
         self.close()
         code = self._process.returncode or 0
         if code == -signal.SIGKILL:
-            return "the worker was killed, perhaps for lack of memory"
+            return KILLED
         cause = (signal.strsignal(-code) or "").lower() if code < 0 else f"exit status {code}"
         lines = self.stderr[-2000:].decode(errors="replace").strip().splitlines()
         # LLVM takes any abort for its own bug, even where a kernel has corrupted the heap.

@@ -313,3 +313,25 @@ def test_stop_just_after_the_channel_is_locked_leaves_it_free(kernels):
             sys.setprofile(interrupt)  # raising removes it
             step()
         assert not worker._lock._is_owned()
+
+
+def test_stop_at_any_point_of_a_repeated_launch_leaves_the_device_free(kernels):
+    x, launch = cllab.zeros(8), kernels.twice.over(8)
+    launch(x)
+    session = active_backend().current
+
+    def interrupt(_frame, event, _argument):
+        nonlocal events
+        events -= event in ("call", "c_return")
+        if not events:
+            raise KeyboardInterrupt
+
+    for point in range(1, 60):
+        events = point
+        try:
+            sys.setprofile(interrupt)
+            launch(x)
+            sys.setprofile(None)
+        except KeyboardInterrupt:
+            pass
+        assert not session.lock._is_owned() and not session.ended

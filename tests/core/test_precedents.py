@@ -101,3 +101,25 @@ def test_tiny_launches_keep_their_order_with_all_else(kernels):
             if 0.5 < roll < 0.52:
                 assert np.array_equal(total, model)
     assert np.array_equal(total, model)
+
+
+@pytest.mark.parametrize(("sizes", "offset"), [((64,), None), ((16,), 3), ((12, 10), None)])
+def test_the_drivers_choice_of_group_stays_the_same(device, sizes, offset):
+    group = cllab.compile("""kernel void group(global int *seen) {
+        int size = get_local_size(0) * 1000 + get_local_size(1);
+        if (get_global_id(0) == get_global_offset(0) && get_global_id(1) == 0) {
+            if (seen[0] && seen[0] != size) seen[1] = size;
+            seen[0] = size;
+        }
+    }""").group
+    seen = cllab.zeros(2, np.int32)
+    for _ in range(1000):
+        group.over(*sizes, offset=offset)(seen)
+    assert seen[0] and not seen[1]
+
+
+def test_an_overrun_is_refused_in_a_recording_and_a_timing(kernels):
+    short, long, launch = cllab.zeros(4), cllab.zeros(8), kernels.assign.over(8)
+    assert "would reach from[7]" in refusal(cllab.KernelFault, launch.bench, short, long)
+    with cllab.record():
+        assert "would reach from[7]" in refusal(cllab.KernelFault, launch, short, long)

@@ -68,7 +68,7 @@ def copy_bytes(dst: Bytes, src: Bytes) -> None:
     share = max(1 << 20, -(-dst.size // _THREADS))
     with copies(1) as (rest,):
         rest.start(dst[share:], src[share:], share)
-        dst[:share] = src[:share]
+        np.copyto(dst[:share], src[:share])  # a call, so that Stop is raised inside the block
 
 
 @functools.cache
