@@ -11,6 +11,7 @@ import numpy as np
 from cllab.core.binding.arguments import HostArgument
 from cllab.core.binding.markers import Out
 from cllab.core.binding.names import in_order
+from cllab.core.binding.reach import check_reach
 from cllab.core.images.arguments import HostImageArgument
 from cllab.core.launch import Call, Launch
 from cllab.core.profile import profile
@@ -45,6 +46,7 @@ class Subject:
         # Off any stream: a timing has the device to itself.
         self.launch = Launch(launch._kernel, launch._request, backend=launch._backend)
         self.call = call = self.launch._prepare(args, by_name)
+        check_reach(call.built.signature, call.arguments, call.ndrange)
         self.name = call.built.signature.name
         self.session = call.built.session
         if not call.ndrange.count:

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,7 @@ class Reference:
         """Says where the array is wrong; empty if it is right."""
         expected = self.expected[name]
         if callable(expected):
-            return "" if np.all(expected(got)) else f"{name} fails the function in expect."
+            return "" if _verdict(name, expected, got) else f"{name} fails the function in expect."
         return self._compare(name, got, _shaped(name, np.asarray(expected), got))
 
     def _compare(self, name: str, got: NDArray[Any], expected: NDArray[Any]) -> str:
@@ -69,6 +69,20 @@ def checksum(outputs: Iterable[NDArray[Any]]) -> float:
     with np.errstate(all="ignore"):
         total = sum(float(np.nansum(np.abs(each), dtype=np.float64)) for each in numeric)
     return total if math.isfinite(total) else -1.0
+
+
+def _verdict(name: str, judge: Callable[[NDArray[Any]], object], got: NDArray[Any]) -> bool:
+    """An error norm or a reference array would pass for a verdict, and for the wrong one."""
+    function = f"cllab.tune: the function in expect[{name!r}]"
+    fix = f"Have it return True or False, as lambda {name}: np.allclose({name}, right) does."
+    try:
+        verdict = np.asarray(judge(got))
+    except Exception as error:
+        raise ArgumentError(f"{function} raised {type(error).__name__}. {fix}") from error
+    if verdict.dtype != bool or not verdict.size:
+        gave = "no verdict" if verdict.dtype.kind in "Ob" else str(verdict.dtype)
+        raise ArgumentError(f"{function} gave {gave}. {fix}")
+    return bool(verdict.all())
 
 
 def _same(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:

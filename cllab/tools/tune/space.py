@@ -66,6 +66,10 @@ def setting(what: str, given: Any, config: Config) -> Any:
     named = {param.name: config[param.name] for param in params if param.name in config}
     unknown = [p.name for p in params if p.name not in config and _is_required(p)]
     takes_dict = len(unknown) == 1 and not named
+    if takes_dict and (meant := [name for name in config if name.lower() == unknown[0].lower()]):
+        raise ArgumentError(
+            f"cllab.tune: the function for {what} takes {unknown[0]}. Did you mean {meant[0]}?"
+        )
     try:
         if takes_dict:
             return given(dict(config))
@@ -76,6 +80,16 @@ def setting(what: str, given: Any, config: Config) -> Any:
             f"cllab.tune: the function for {what} failed on {format_config(config)} "
             f"({type(error).__name__}: {error}).{(unknown and nearest(unknown[0], config)) or hint}"
         ) from error
+
+
+def is_passed_to(given: Any, name: str, config: Config) -> bool:
+    """Whether `setting` would give it that one."""
+    if not callable(given):
+        return False
+    params = inspect.signature(given).parameters
+    takes_all = any(p.kind is p.VAR_KEYWORD for p in params.values())
+    takes_dict = params.keys().isdisjoint(config) and any(map(_is_required, params.values()))
+    return name in params or takes_all or takes_dict
 
 
 def _is_required(param: inspect.Parameter) -> bool:

@@ -16,6 +16,7 @@ from cllab.core.program import Program
 from cllab.model import errors
 from cllab.model.sweep import Outcome, Status
 from cllab.model.timing import Standing
+from cllab.runtime.protocol import KILLED
 from cllab.tools.bench.lock import DeviceLock
 from cllab.tools.bench.rig import Rig, Trial
 from cllab.tools.bench.sampling import race, screen
@@ -170,6 +171,8 @@ class Station:
         except errors.ArgumentError as error:
             raise _Failure(Outcome("bad arguments", str(error))) from None
         except errors.Error as error:
+            if KILLED in str(error):  # perhaps by no fault of its own, so a resumed sweep retries
+                raise _Failure(Outcome("lost", f"{KILLED.capitalize()}.")) from None
             status = _STATUSES.get(type(error), "cannot launch")
             if status == "crashed":
                 self.close()  # a stray write may have reached anything in the worker
@@ -203,13 +206,15 @@ def _checked_outputs(
     subject: Subject, copies: Sequence[object], expected: Sequence[str]
 ) -> dict[str, NDArray[Any]]:
     """The arrays that the kernel writes or that are expected, by the name that `expect` uses."""
-    arrays, outputs = [], {}
+    arrays, written, outputs = [], set(), {}
     for argument, copy in zip(subject.call.arguments, copies, strict=True):
         if isinstance(copy, np.ndarray) and argument.shape is not None:
             slot = argument.slot
             name = slot.param.keyword if slot.param.keyword in expected else slot.param.name
             name = name or f"arg{slot.position}"
             arrays.append(name)
+            if not slot.param.const:
+                written.add(name)
             if slot.written or name in expected:
                 outputs[name] = copy
     for name in expected:
@@ -218,6 +223,11 @@ def _checked_outputs(
                 f"cllab.tune: expect names {name}, but the arrays of {subject.name} are "
                 f"{', '.join(arrays) or 'none'}.{nearest(str(name), arrays)}"
             )
+    if expected and written.isdisjoint(expected):
+        raise errors.ArgumentError(
+            f"cllab.tune: expect names only const arrays of {subject.name}, so it would verify "
+            f"nothing. Add {' or '.join(sorted(written)) or 'an output'}."
+        )
     return outputs
 
 

@@ -68,22 +68,29 @@ class Target:
             self._variants[key] = Sealed(self._with(defines) if defines else self._recipe)
         return self._variants[key]
 
-    def check_define(self, name: str, used_elsewhere: bool) -> None:
-        """Either mistake would give a sweep of identical kernels under different names."""
+    def check_define(self, name: str, *, used_elsewhere: bool, varies: bool) -> None:
+        """Each mistake would give a sweep of identical kernels under different names."""
         if not isinstance(self._recipe, SourceRecipe):
             return
         source = self._recipe.units[0].source.text
         own_defines = len(self._recipe.part.options.defines)  # one a line, at the top
         text = blank_comments(source.split("\n", own_defines)[-1])
         word = rf"\b{re.escape(str(name))}\b"
-        is_tested = re.search(rf"(#\s*ifn?def|\bdefined)[\s(]*{word}", text)
+        test = rf"(#\s*ifn?def|\bdefined)[\s(]*{word}"
+        is_tested = re.search(test, text)
         if re.search(rf"#\s*define\s+{word}", text) and not is_tested:
             raise ArgumentError(
                 f"cllab.tune: the source has its own #define {name}, which would override every "
                 f"value. Put it between #ifndef {name} and #endif."
             )
         # A name may also be pasted together with ##, or lie in a header that a define chooses.
-        if not (used_elsewhere or re.search(rf"{word}|##|#\s*include", source)):
+        use = rf"{word}|##|#\s*include"
+        if is_tested and varies and not (used_elsewhere or re.search(use, re.sub(test, "", text))):
+            raise ArgumentError(
+                f"cllab.tune: the source only asks whether {name} is defined, and it is for every "
+                f"value, even 0. Write #if {name}."
+            )
+        if not (used_elsewhere or re.search(use, source)):
             macros = set(re.findall(r"\b[A-Z_][A-Z_\d]*\b", text))
             raise ArgumentError(
                 f"cllab.tune: the source never uses {name}.{nearest(str(name), sorted(macros))}"

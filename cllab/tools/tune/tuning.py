@@ -16,7 +16,7 @@ from cllab.tools.bench.subject import Arguments, split_arguments
 from cllab.tools.tune.problem import Plan, Problem, by_key, fixed_values, on_host, varying_values
 from cllab.tools.tune.reference import Reference
 from cllab.tools.tune.search import Search
-from cllab.tools.tune.space import configurations, defines_of, range_of
+from cllab.tools.tune.space import configurations, defines_of, is_passed_to, range_of
 from cllab.tools.tune.store import Store, digest
 from cllab.tools.tune.sweep import Sweep
 from cllab.tools.tune.target import Target
@@ -58,9 +58,10 @@ def tune(
     target = Target(kernel, name, options)
     values = by_key(*split_arguments(args))
     configs = configurations(defines, local, over, where)
-    has_functions = any(map(callable, (over, local, *values.values())))
     for define in defines or ():
-        target.check_define(define, used_elsewhere=has_functions)
+        passed = any(is_passed_to(f, define, configs[0]) for f in (over, local, *values.values()))
+        varies = any(config[define] != configs[0][define] for config in configs)
+        target.check_define(define, used_elsewhere=passed, varies=varies)
     plans = [
         Plan(
             target.variant(defines_of(config)),

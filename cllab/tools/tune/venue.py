@@ -12,7 +12,7 @@ from concurrent import futures
 from typing import Any, NamedTuple, TypeVar
 
 from cllab.core.selection import active, active_backend
-from cllab.model.errors import ArgumentError, DeviceError, Error
+from cllab.model.errors import ArgumentError, DeviceError, Error, Notice
 from cllab.runtime.cores import usable_cores
 from cllab.tools.tune import crew
 from cllab.tools.tune.crew import Answer, Home, Task
@@ -61,6 +61,8 @@ class Venue:
             while waiting and len(self._flying) < self._width:
                 self._send(waiting[0], task_for(waiting.popleft().ticket))
             done, _ = futures.wait(self._flying, 0.2, futures.FIRST_COMPLETED)
+            if not done:
+                self._look_for_workers()
             for future in done:
                 errand = self._flying.pop(future)
                 answer = self._answer(future)
@@ -77,6 +79,9 @@ class Venue:
         for future in self._flying:
             future.cancel()
         crew.dismiss(self._sweep)
+
+    def _look_for_workers(self) -> None:
+        """Called while no answer comes."""
 
     def _send(self, errand: _Errand, task: Task) -> None:
         problem = self._problem if errand.with_problem else None
@@ -110,9 +115,13 @@ class _Cluster(Venue):
     """Dask itself runs a lost worker's tasks again elsewhere."""
 
     def __init__(self, client: Any, problem: Problem) -> None:
+        if client.status == "closed":
+            raise ArgumentError("cllab.tune: the Dask client is closed. Make a new one.")
+        self._client = client
+        self._deserted = False
+        self._look_for_workers()
         client.wait_for_workers(1)
         super().__init__(client.get_executor(pure=False), sum(client.nthreads().values()), problem)
-        self._client = client
         self._workers: dict[str, DeviceModel] = {}
 
     def models(self) -> list[DeviceModel]:
@@ -126,6 +135,14 @@ class _Cluster(Venue):
         super().close()
         if self._client.status == "running":
             self._client.run(crew.dismiss, self._sweep, on_error="ignore")
+
+    def _look_for_workers(self) -> None:
+        """A cluster may yet get one, so the sweep waits."""
+        deserted = self._client.status == "running" and not self._client.nthreads()
+        if deserted and not self._deserted:
+            message = "The Dask cluster has no worker. The sweep waits for one; Stop ends it."
+            warnings.warn(message, Notice, stacklevel=2)
+        self._deserted = deserted
 
     def _submit(self, model: DeviceModel, *args: Any) -> futures.Future[Any]:
         workers = [at for at, each in self._workers.items() if each == model]
@@ -176,7 +193,10 @@ def _check_picklable(problem: Problem) -> None:
 def _while_it_lives() -> Iterator[None]:
     try:
         yield
-    except (futures.BrokenExecutor, futures.CancelledError) as error:
+    except (RuntimeError, futures.CancelledError) as error:
+        stopped = isinstance(error, futures.BrokenExecutor | futures.CancelledError)
+        if not stopped and "after shutdown" not in str(error):  # a closed pool's only sign
+            raise
         raise Error(
             f"cllab.tune: the executor stopped ({type(error).__name__}). With file=, the same "
             "call on a new executor goes on from here."

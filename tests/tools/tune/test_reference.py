@@ -46,3 +46,20 @@ def test_a_flat_reference_fits_and_a_transposed_one_does_not():
     with pytest.raises(cllab.ArgumentError) as caught:
         mismatch(got, got.T)
     assert str(caught.value) == "cllab.tune: expect['c'] has shape (3, 2), but c has (2, 3)."
+
+
+@pytest.mark.parametrize(
+    ("judge", "problem"),
+    [
+        (lambda y: abs(y - 1).max(), "gave float64"),
+        (lambda y: None, "gave no verdict"),
+        (lambda y: np.testing.assert_allclose(y, 5), "raised AssertionError"),
+    ],
+)
+def test_a_function_has_to_say_yes_or_no(judge, problem):
+    with pytest.raises(cllab.ArgumentError) as caught:
+        Reference({"y": judge}).mismatch("y", np.ones(3))
+    assert str(caught.value) == (
+        f"cllab.tune: the function in expect['y'] {problem}. Have it return True or False, as "
+        "lambda y: np.allclose(y, right) does."
+    )

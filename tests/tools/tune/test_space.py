@@ -60,6 +60,19 @@ def test_a_function_gets_what_it_asks_for(over):
             {"defines": {"MODE": range(30_000)}},
             "the sweep has over 20,000 configurations. Narrow it with where=.",
         ),
+        (
+            {"defines": {"MOD": [1]}, "over": lambda local=None: 8},
+            "the source never uses MOD. Did you mean MODE?",
+        ),
+        (
+            {"source": f"#ifdef FAST\n#endif\n{SOURCE}", "defines": {"FAST": [False, True]}},
+            "the source only asks whether FAST is defined, and it is for every value, even 0. "
+            "Write #if FAST.",
+        ),
+        (
+            {"where": lambda mode: mode != 3},
+            "the function for where takes mode. Did you mean MODE?",
+        ),
         ({"where": lambda: False}, "where= rules out every configuration."),
         (
             {"over": lambda MODE: {}[MODE]},

@@ -2,8 +2,10 @@ import json
 import os
 import pickle
 import pty
+import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -149,6 +151,29 @@ def test_a_spirv_file_is_tuned_and_rows_always_have_local(device, tmp_path):
     path.write_bytes(bytes(answer_module()))
     sweep = cllab.tune(path, (np.zeros(1, np.float32), 42.0), over=1)
     assert [(row["status"], row["local"]) for row in sweep.results] == [("ok", None)]
+
+
+def test_expecting_only_an_input_is_refused(device):
+    with pytest.raises(cllab.ArgumentError) as caught:
+        tune(expect={"x": X})
+    assert str(caught.value) == (
+        "cllab.tune: expect names only const arrays of twice, so it would verify nothing. Add y."
+    )
+
+
+def test_a_killed_workers_configuration_is_tried_again(device, tmp_path, monkeypatch):
+    file, rehearse = tmp_path / "sweep.jsonl", station.Subject.rehearse
+
+    def killed(self, copies):
+        worker = self.session.runtime.worker
+        worker._process.send_signal(signal.SIGSTOP)
+        threading.Timer(0.2, worker._process.kill).start()
+        return rehearse(self, copies)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(station.Subject, "rehearse", killed)
+        assert column(tune(file=file), "MODE") == {0: "lost"}
+    assert column(tune(file=file), "MODE") == {0: "ok"}
 
 
 def test_an_expected_input_keeps_its_values(device):

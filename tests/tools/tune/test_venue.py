@@ -112,3 +112,22 @@ def test_a_broken_executor_is_explained():
         "cllab.tune: the executor stopped (BrokenThreadPool). With file=, the same call on a new "
         "executor goes on from here."
     )
+
+
+def test_a_closed_pool_is_explained():
+    with ThreadPoolExecutor(1) as pool:
+        pass
+    with pytest.raises(cllab.Error, match="the executor stopped"):
+        tune(executor=pool)
+
+
+@pytest.mark.filterwarnings("error::cllab.Notice")
+def test_a_cluster_without_workers_is_pointed_out_and_a_closed_one_refused():
+    with (
+        LocalCluster(n_workers=0, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        pytest.raises(cllab.Notice, match="no worker"),
+    ):
+        tune(executor=client)
+    with pytest.raises(cllab.ArgumentError, match="client is closed"):
+        tune(executor=client)
