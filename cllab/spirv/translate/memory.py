@@ -134,29 +134,40 @@ def _copy_sized(body: Body, instruction: Instruction) -> None:
     unit = math.gcd(8, size.integer or 1, *alignments)
     # LLVM writes a memmove as this instruction, and C's assignment allows no overlap.
     may_overlap = body.value(target).type.storage == body.value(source).type.storage
-    at_once = 0 if may_overlap and (size.integer or 0) > _MAX_STAGED_BYTES else size.integer
-    block = body.types.block(at_once or unit, unit)
-    into = pointer_to(body, target, _qualifier(body, target, to) + block)
-    out_of = pointer_to(body, source, _qualifier(body, source, from_) + block)
-    if not at_once:
-        count = str(size.integer // unit) if size.integer else size.text
-        _copy_in_loop(body, into, out_of, count, may_overlap=may_overlap)
-    elif may_overlap:
-        name = body.names.claim("copied")
-        body.write(f"{block} {name} = *{out_of};", f"*{into} = {name};")
-    else:
+
+    def ends(length: int) -> tuple[str, str]:
+        block = body.types.block(length, unit)
+        return (
+            pointer_to(body, target, _qualifier(body, target, to) + block),
+            pointer_to(body, source, _qualifier(body, source, from_) + block),
+        )
+
+    into, out_of = ends(size.integer or 1)
+    if not size.integer:
+        body.write(*_copy_loop(body, into, out_of, size.text, may_overlap=may_overlap))
+    elif not may_overlap:
         body.write(f"*{into} = *{out_of};")
+    elif size.integer <= _MAX_STAGED_BYTES:
+        # An array, since Oclgrind would take padding in a bare block for an unset field.
+        name, block = body.names.claim("copied"), body.types.block(size.integer, unit)
+        body.write(f"{block} {name}[1];", f"*{name} = *{out_of};", f"*{into} = *{name};")
+    else:
+        body.write(
+            f"if ({into} + 1 <= {out_of} || {out_of} + 1 <= {into}) *{into} = *{out_of};",
+            "else",
+            *_copy_loop(body, *ends(unit), str(size.integer // unit), may_overlap=True),
+        )
 
 
-def _copy_in_loop(body: Body, into: str, out_of: str, count: str, *, may_overlap: bool) -> None:
+def _copy_loop(body: Body, into: str, out_of: str, count: str, *, may_overlap: bool) -> list[str]:
     done, at = body.names.claim("done"), body.names.claim("at")
     backwards = f"{into} > {out_of} ? {count} - 1 - {done} : " * may_overlap
-    body.write(
+    return [
         f"for (size_t {done} = 0; {done} < {count}; {done}++) {{",
         f"    size_t {at} = {backwards}{done};",
         f"    ({into})[{at}] = ({out_of})[{at}];",
         "}",
-    )
+    ]
 
 
 def _subscript(body: Body, id_: int) -> str:

@@ -195,6 +195,26 @@ def test_a_sized_copy_may_overlap(device):
     np.testing.assert_array_equal(x, expected)
 
 
+@pytest.mark.parametrize("count", [9, 90])
+def test_a_copy_of_padding_is_whole_and_no_finding(simulator, count):
+    copying = spirv.from_source(
+        f"""typedef struct {{ char tag; int a[{count}]; }} Padded;
+        kernel void k(global Padded *x, int at) {{
+            Padded own;
+            own.tag = 1;
+            for (int i = 0; i < {count}; i++) own.a[i] = i;
+            x[0] = own;
+            x[1] = x[at];
+        }}""",
+        options="-O0",
+    )
+    launch = cllab.compile(copying, route="translated").k.over(1)
+    x = np.zeros(2, [("tag", "i1"), ("a", "i4", count)])
+    assert not launch.check(x, 0).findings
+    launch(x, 0)
+    assert x["a"][1].tolist() == list(range(count))
+
+
 def test_variables_and_structs_by_value_keep_their_alignment(device):
     def low_bits(pointer, at):
         return f"""%address{at} = OpConvertPtrToU %u32 {pointer}
