@@ -124,6 +124,9 @@ def _compile(chain: Toolchain, text: str, flags: Sequence[str]) -> CompletedProc
     level = [level, *(flag for flag in own if flag.startswith("-O"))][-1]
     emit = "-emit-llvm-bc" if chain.llvm_spirv else "-emit-obj"
     backend = [*target[:2], emit, "-x", "ir", level, "-disable-llvm-passes"]
+    if not chain.llvm_spirv:
+        # Strength reduction turns `x & 15` into a 4-bit integer, which the target widens unmasked.
+        backend += ["-mllvm", "-disable-lsr"]
     code = _SIGNED_BIT_TO_FLOAT.sub(_as_select, result.stdout)
     result = tools.run([*chain.clang, "-cc1", *backend, "-o", "-", "-"], code)
     if result.returncode or not chain.llvm_spirv:

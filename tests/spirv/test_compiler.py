@@ -64,6 +64,17 @@ def test_what_llvms_own_target_gets_wrong_is_mended(device):
         assert out.tolist() == [[3, 0x103, -1, 1], [0, 0, -1, -1]]
 
 
+def test_a_loop_from_a_masked_start_keeps_its_mask(device):
+    source = """kernel void k(global int *x) {
+        int n = x[0] & 15;
+        for (int i = n + 8; i > 1; i--) x[i] = x[i - 1];
+    }"""
+    x = np.arange(0xA6, 0x2A6, dtype=np.int32)
+    expected = np.concatenate([x[:2], x[1:14], x[15:]])
+    cllab.compile(spirv.from_source(source)).k.over(1)(x)
+    assert np.array_equal(x, expected)
+
+
 @pytest.mark.filterwarnings("ignore:clang cannot write the optimised code")
 def test_a_loop_that_the_optimiser_turns_into_65_bit_arithmetic_compiles(device):
     source = """kernel void k(global long *x) {
