@@ -162,18 +162,23 @@ class Bench:
 
         for isolated, most in ((False, 1.5), (True, 5)):
             cllab.use(self.device, isolated=isolated)
-            launch, arrays = self.program.add.over(SMALL), [cllab.zeros(SMALL) for _ in range(3)]
+            add, arrays = self.program.add, [cllab.zeros(SMALL) for _ in range(3)]
+            launch = add.over(SMALL)
 
             def ours(launch=launch, arrays=arrays):
                 for _ in range(500):
                     launch(*arrays)
 
-            times = medians(
-                ours, lambda: peer(self.timing_queue), lambda: peer(self.queue), rounds=21, per=500
-            )
+            def anew(add=add, arrays=arrays):
+                for _ in range(500):
+                    add.over(SMALL)(*arrays)
+
+            peers = (lambda: peer(self.timing_queue), lambda: peer(self.queue))
+            *times, each_time = medians(ours, *peers, anew, rounds=21, per=500)
             self.two_peers(
                 f"a small blocking launch, {'isolated' if isolated else 'in process'}", times, most
             )
+            row("with `.over` each time", each_time, "pyopencl, profiling queue", times[1], None)
 
     def many_launches(self):
         raw, buffers = self.raw["add"], self.buffers(SMALL)

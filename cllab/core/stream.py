@@ -74,6 +74,8 @@ def checked_stream(stream: object) -> Stream | None:
 
 def checked_after(after: object) -> tuple[Work, ...]:
     """None stands for no work, as in the first round of a loop."""
+    if type(after) is tuple and not after:
+        return ()
     given: Iterable[Any] = after if isinstance(after, Iterable) else (after,)
     works = tuple(work for work in given if work is not None)
     for work in works:

@@ -46,7 +46,7 @@ def request_range(
                 "dimensions, as in .over(groups=(4, 4), local=(16, 16))."
             )
         return RangeRequest(tuple(map(operator.mul, counts, group_shape)), group_shape, offsets)
-    if len(sizes) != 1 or isinstance(sizes[0], numbers.Number):
+    if len(sizes) != 1 or type(sizes[0]) is int or isinstance(sizes[0], numbers.Number):
         return RangeRequest(_sizes(kernel, "the range", sizes or None), group_shape, offsets)
 
     given: Any = sizes[0].value if isinstance(sizes[0], Out) else sizes[0]
@@ -128,7 +128,7 @@ def _sizes(kernel: str, what: str, given: Any, least: int = 0) -> Sizes | None:
         sizes = tuple(map(operator.index, parts))
     except TypeError:
         sizes = ()
-    if not 1 <= len(sizes) <= 3 or not all(least <= size < MAX_WORK_ITEMS for size in sizes):
+    if not 1 <= len(sizes) <= 3 or min(sizes) < least or max(sizes) >= MAX_WORK_ITEMS:
         fix = " Divide with //, not /." if any(isinstance(part, float) for part in parts) else ""
         raise LaunchError(
             f"{kernel}: {what} takes one to three whole numbers from {least}, below 2**48, "
