@@ -13,6 +13,8 @@ from cllab.runtime.output import flush_c_output
 from cllab.runtime.protocol import DriverRefusal, PlainStep
 from cllab.runtime.segment import Segment
 
+_MARK_EVERY = 512  # launches, so that a wait for early ones does not empty the device's queue
+
 
 class HostedRuntime(OpenCLRuntime):
     def __init__(self, side_channel: socket.socket) -> None:
@@ -34,9 +36,11 @@ class HostedRuntime(OpenCLRuntime):
         if self._refusal:
             return
         state, objects, previous = self._objects[queue], self._objects, None
-        state.first_bare = state.first_bare or first_event
         self._unflushed.add(state)
         try:
+            if first_event - state.first_bare > _MARK_EVERY:
+                state.mark()
+            state.first_bare = state.first_bare or first_event
             for step in steps:
                 if step is not previous:
                     kernel, args, sizes, local, offset = previous = step
