@@ -7,6 +7,7 @@ it when the last process that maps it ends, however that happens.
 import ctypes
 import mmap
 import os
+import sys
 import tempfile
 import weakref
 from typing import Any
@@ -16,6 +17,9 @@ FENCE_BYTES = 16 << 30
 
 _PROT_NONE = 0
 _MAP_FIXED = 0x10
+_MADV_COLLAPSE = 25
+_HUGE_PAGE = 2 << 20
+_MAX_HUGE_BYTES = 512 << 20
 _MAP_FAILED = ctypes.c_void_p(-1).value
 
 # Python's mmap cannot choose an address, and holds a descriptor open for each mapping.
@@ -23,6 +27,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_void_p
 _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64]
 _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+_libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 
 
 class Segment:
@@ -37,11 +42,25 @@ class Segment:
         self.nbytes = nbytes
         self.descriptor = _anonymous_file(nbytes) if descriptor is None else descriptor
         self.close_descriptor = weakref.finalize(self, os.close, self.descriptor)
-        fence, start = _reserve(nbytes, FENCE_BYTES if fenced else 0)
-        weakref.finalize(self, _libc.munmap, start, nbytes + 2 * fence).atexit = False
+        room = nbytes + (_HUGE_PAGE if nbytes >= _HUGE_PAGE else 0)  # to start on a huge page
+        fence, start = _reserve(room, FENCE_BYTES if fenced else 0)
+        weakref.finalize(self, _libc.munmap, start, room + 2 * fence).atexit = False
+        start += fence + (-start % _HUGE_PAGE if room > nbytes else 0)
         access = mmap.PROT_READ | mmap.PROT_WRITE
         flags = mmap.MAP_SHARED | _MAP_FIXED
-        self.address = _map(start + fence, nbytes, access, flags, self.descriptor)
+        self.address = _map(start, nbytes, access, flags, self.descriptor)
+
+    def use_huge_pages(self) -> None:
+        """As numpy does for large arrays. Linux gives them to shared memory only in this way.
+
+        It takes the memory at once, so it stops where a mistaken size could exhaust the machine.
+        """
+        if sys.platform != "linux":
+            return
+        for at in range(0, min(self.nbytes, _MAX_HUGE_BYTES) - _HUGE_PAGE + 1, _HUGE_PAGE):
+            ctypes.string_at(self.address + at, 1)  # a stretch with no page at all is refused
+            if _libc.madvise(self.address + at, _HUGE_PAGE, _MADV_COLLAPSE):
+                return  # before Linux 6.1, or there are none to be had
 
     @property
     def __array_interface__(self) -> dict[str, Any]:

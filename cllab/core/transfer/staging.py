@@ -26,6 +26,7 @@ class GuardedSegment:
                 f"The system gave no shared memory for {format_bytes(nbytes)} ({error}). "
                 "Let go of pinned arrays that you no longer need."
             ) from None
+        self.segment.use_huge_pages()
         whole = np.asarray(self.segment)
         self.before = whole[:GUARD_BYTES]
         self.data = whole[GUARD_BYTES : GUARD_BYTES + nbytes]
