@@ -62,7 +62,6 @@ class Recording:
     def _add(self, launch: Launch, args: Sequence[object], by_name: Mapping[str, object]) -> Run:
         call = launch._prepare(args, by_name)
         check_reach(call.built.signature, call.arguments, call.ndrange)
-        check_reach(call.built.signature, call.arguments, call.ndrange)
         _settle([call])
         with call.built.session as session:
             _step(call)

@@ -45,8 +45,7 @@ class HostedRuntime(OpenCLRuntime):
                 if step is not previous:
                     kernel, args, sizes, local, offset = previous = step
                     built = objects[kernel]
-                    if args != built.args:
-                        built.set_args(args, objects)
+                    built.set_args(args, objects)
                     enqueue = built.bare_launch(state.queue, sizes, local, offset).enqueue
                 enqueue()
         except cl.Error as error:

@@ -135,8 +135,7 @@ class OpenCLRuntime:
             state, built = self._objects[queue], self._objects[kernel]
             on = state.queue
             try:
-                if args != built.args:
-                    built.set_args(args, self._objects)
+                built.set_args(args, self._objects)
                 if self._inline and built.brief.sizes == sizes and not state.events:
                     on, local = self._inline.place(on, built.kernel, built.brief, local, offset)
                 event = cl.enqueue_nd_range_kernel(on, built.kernel, sizes, local, offset)
@@ -296,8 +295,7 @@ class OpenCLRuntime:
         offset: Sizes | None,
     ) -> cl.Event:
         state = self._objects[handle]
-        if args != state.args:
-            state.set_args(args, self._objects)
+        state.set_args(args, self._objects)
         return cl.enqueue_nd_range_kernel(queue, state.kernel, sizes, local, offset)
 
     def _replay(self, queue: cl.CommandQueue, steps: Sequence[Step], times: int) -> Interval:

@@ -53,6 +53,8 @@ class KernelState:
         self._bare: tuple[tuple[Any, ...], BareLaunch] | None = None
 
     def set_args(self, args: Sequence[KernelArg], objects: Mapping[int, Any]) -> None:
+        if args == self.args:
+            return
         previous, self.args = self.args, [None] * len(args)  # unknown, should one be refused
         for index, arg in enumerate(args):
             if arg == previous[index]:

@@ -76,8 +76,7 @@ class _Server:
             while received and (message := take_frame(received)):
                 serial, batch = message
                 if not serial:
-                    for name, args in batch:
-                        getattr(self._host, name)(*args)
+                    self._run_posted(batch)
                     self._host.flush()
                     continue
                 answer = frame(self._answer(serial, batch) if batch else self._last_answer)
@@ -112,10 +111,13 @@ class _Server:
         mailbox.answer[: len(answer)] = answer
         mailbox.words[ANSWERED] = serial
 
-    def _answer(self, serial: int, batch: list[Any]) -> bytes:
-        last, last_args = batch.pop()
+    def _run_posted(self, batch: list[Any]) -> None:
         for name, args in batch:
             getattr(self._host, name)(*args)
+
+    def _answer(self, serial: int, batch: list[Any]) -> bytes:
+        last, last_args = batch.pop()
+        self._run_posted(batch)
         try:
             outcome = (serial, getattr(self._host, last)(*last_args), None)
         except Exception as error:

@@ -206,7 +206,7 @@ def _checked_outputs(
     subject: Subject, copies: Sequence[object], expected: Sequence[str]
 ) -> dict[str, NDArray[Any]]:
     """The arrays that the kernel writes or that are expected, by the name that `expect` uses."""
-    arrays, written, outputs = [], set(), {}
+    arrays, writable, outputs = [], set(), {}
     for argument, copy in zip(subject.call.arguments, copies, strict=True):
         if isinstance(copy, np.ndarray) and argument.shape is not None:
             slot = argument.slot
@@ -214,7 +214,7 @@ def _checked_outputs(
             name = name or f"arg{slot.position}"
             arrays.append(name)
             if not slot.param.const:
-                written.add(name)
+                writable.add(name)
             if slot.written or name in expected:
                 outputs[name] = copy
     for name in expected:
@@ -223,10 +223,10 @@ def _checked_outputs(
                 f"cllab.tune: expect names {name}, but the arrays of {subject.name} are "
                 f"{', '.join(arrays) or 'none'}.{nearest(str(name), arrays)}"
             )
-    if expected and written.isdisjoint(expected):
+    if expected and writable.isdisjoint(expected):
         raise errors.ArgumentError(
             f"cllab.tune: expect names only const arrays of {subject.name}, so it would verify "
-            f"nothing. Add {' or '.join(sorted(written)) or 'an output'}."
+            f"nothing. Add {' or '.join(sorted(writable)) or 'an output'}."
         )
     return outputs
 
