@@ -76,11 +76,13 @@ class _HostStandIn(_StandIn):
         self._moves: list[Lease] = []
         if argument.upload:
             self._moves += moves.upload(queue, self.window, argument.pixels, self._slot.name)
+        if self.target is not None:  # now, since pinning memory waits for running kernels
+            download = moves.PixelDownload(queue, self.target, self.window, self._slot.name)
+            self._moves.append(download)
 
     def fetch(self) -> None:
-        if self.target is not None:
-            download = moves.PixelDownload(self._queue, self.target, self.window, self._slot.name)
-            self._moves.append(download)
+        for move in self._moves:
+            move.fetch()
 
     def deliver(self) -> None:
         for move in self._moves:

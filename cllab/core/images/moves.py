@@ -66,8 +66,12 @@ class PixelDownload(_HostPixels):
         super().__init__(queue, src, dst)
         self.target = dst
         self.in_place = self._staging is None
+        self._queue = queue
         self._window = src
-        _copy(queue, self._place, _place(src), src, Label(name, "download", _box_bytes(src)))
+        self._label = Label(name, "download", _box_bytes(src))
+
+    def fetch(self) -> None:
+        _copy(self._queue, self._place, _place(self._window), self._window, self._label)
 
     def deliver(self) -> None:
         if self._staging and self._raw is not None:

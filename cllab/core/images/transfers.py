@@ -56,7 +56,9 @@ def read(
         if not src.size:
             return []
         if isinstance(dst, np.ndarray):
-            return [moves.PixelDownload(queue, dst, src, _NAME)]
+            lease = moves.PixelDownload(queue, dst, src, _NAME)
+            lease.fetch()
+            return [lease]
         moves.to_region(queue, dst, src, _NAME)
         return []
 
