@@ -1,9 +1,12 @@
 """Holding a trace against a case's budget."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from cllab.tools.exercises.definition import Case
-from cllab.tools.trace import Trace
+
+if TYPE_CHECKING:
+    from cllab.tools.trace import Trace
 
 
 def has_budget(case: Case) -> bool:
@@ -11,7 +14,7 @@ def has_budget(case: Case) -> bool:
     return limited or case.coalesced or case.conflict_free
 
 
-def overspending(case: Case, trace: Trace) -> Iterator[str]:
+def overspending(case: Case, trace: "Trace") -> Iterator[str]:
     for verb, spent, allowed in (
         ("reads", trace.global_reads, case.max_reads),
         ("writes", trace.global_writes, case.max_writes),

@@ -17,7 +17,6 @@ from cllab.model.errors import ArgumentError, BuildError, KernelFault, KernelTim
 from cllab.model.grade import Attempt
 from cllab.model.ndrange import NDRange
 from cllab.render.view import Picture
-from cllab.tools.check import check
 from cllab.tools.exercises.answers import first_mismatch, fresh_arguments
 from cllab.tools.exercises.budget import has_budget, overspending
 from cllab.tools.exercises.definition import Case, Exercise, find
@@ -110,6 +109,8 @@ class _Trial:
         self._worth_tracing = any(p.written and (p.kind, p.space) == _ARRAY for p in params)
 
     def _check(self, attempt: Attempt) -> None:
+        from cllab.tools.check import check  # or `import cllab` would load it
+
         try:
             # Strictly, or a kernel in which every work-item does the whole job would pass.
             report = check(self._launch, (), self._arguments(), strict=True)
