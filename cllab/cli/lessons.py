@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from cllab.model.errors import Error
+from cllab.model.units import plural
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -25,7 +26,7 @@ def copy_course(folder: Path) -> None:
                 f"{error.filename or target}: {error.strerror}. "
                 "Choose a folder that you can write to."
             ) from None
-    print(f"Copied {copied} {'file' if copied == 1 else 'files'} to {folder}.")
+    print(f"Copied {copied} {plural(copied, 'file')} to {folder}.")
     if kept:
         print("These differ from the course, and were kept. Rename one to get a new copy of it:")
         print(*(f"  {name}" for name in kept), sep="\n")

@@ -6,10 +6,9 @@ cases become plain casts.
 
 from collections.abc import Iterator
 
-from cllab.lang.scalars import INTEGERS_BY_BITS
+from cllab.lang.scalars import INTEGERS_BY_BITS, WIDTHS
 
-_INTEGERS = {name: bits for bits, name in INTEGERS_BY_BITS.items()}
-_LANES = ("", "2", "3", "4", "8", "16")
+_LANES = ("", *map(str, WIDTHS))
 _ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
 _SHARED = r"""
 #define CLLAB_CAST_SCALAR(x, T) ((T)(x))
@@ -42,7 +41,7 @@ def conversion_macros() -> str:
 
 def _macros(n: str, rounding: str) -> Iterator[str]:
     cast = "CLLAB_CAST_VECTOR" if n else "CLLAB_CAST_SCALAR"
-    for signed, bits in _INTEGERS.items():
+    for bits, signed in INTEGERS_BY_BITS.items():
         half = 2 ** (bits - 1)
         for scalar, low, high in (
             (signed, f"-{half - 1}L - 1", half - 1),

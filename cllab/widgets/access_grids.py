@@ -16,7 +16,7 @@ from cllab.model.accesses import (
     group_grid,
     unravel,
 )
-from cllab.model.ndrange import format_id
+from cllab.model.ndrange import format_id, format_sizes
 from cllab.model.units import counted
 
 TOUCHED, READ, WRITTEN = 1, 2, 4  # bits of a mask
@@ -91,7 +91,7 @@ class AccessGrids:
 
     def layout(self) -> list[dict[str, Any]]:
         record = self._record
-        titles = [("work-items", " × ".join(map(str, record.ndrange.sizes)))]
+        titles = [("work-items", format_sizes(record.ndrange.sizes))]
         titles += [(array.name, f"{array.space} {list(array.shape)}") for array in record.arrays]
         described = [
             {"title": title, "detail": detail, "strides": grid.strides}

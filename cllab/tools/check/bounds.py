@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cllab.model.finding import Finding, Place, WorkItem
+from cllab.model.ndrange import format_sizes
 from cllab.tools.check.evidence import Evidence, first_two, listed, related
 from cllab.tools.check.messages import Message
 from cllab.tools.check.naming import NOWHERE, Memory
@@ -86,7 +87,7 @@ def _sentence(found: Sequence[Stray]) -> str:
         return f"It {verb} {memory.name} at index {spans}, in a dimension of length {dimension}."
     if memory.shape is None:
         return f"It {verb} {spans}, which is outside the array."
-    size = " × ".join(map(str, memory.shape or (1,)))
+    size = format_sizes(memory.shape or (1,))
     return f"It {verb} {spans}, but {memory.name} has {size} element{'' if size == '1' else 's'}."
 
 

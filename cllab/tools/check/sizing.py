@@ -2,6 +2,7 @@
 
 import math
 
+from cllab.model.accesses import group_grid
 from cllab.model.errors import LaunchError
 from cllab.model.ndrange import NDRange
 from cllab.model.units import format_bytes
@@ -16,7 +17,7 @@ def smaller_launch(kernel: str, ndrange: NDRange, work_items: float) -> str:
     """The call that checks about so many work-items, in whole groups."""
     assert ndrange.local
     local = ndrange.local
-    groups = [size // side for size, side in zip(ndrange.sizes, local, strict=True)]
+    groups = list(group_grid(ndrange))
     while max(groups) > 1 and math.prod(groups) * math.prod(local) > work_items:
         groups[groups.index(max(groups))] //= 2
     sizes = ", ".join(str(count * side) for count, side in zip(groups, local, strict=True))
