@@ -79,7 +79,7 @@ class _HostStandIn(_StandIn):
         if argument.upload:
             self._moves += pixel_moves.upload(queue, self.window, argument.pixels, self._slot.name)
         if self.target is not None:  # now, since pinning memory waits for running kernels
-            download = pixel_moves.PixelDownload(queue, self.target, self.window, self._slot.name)
+            download = pixel_moves.download(queue, self.target, self.window, self._slot.name)
             self._moves.append(download)
 
     def fetch(self) -> None:

@@ -56,7 +56,7 @@ def read(
         if not src.size:
             return []
         if isinstance(dst, np.ndarray):
-            completion = pixel_moves.PixelDownload(queue, dst, src, _NAME)
+            completion = pixel_moves.download(queue, dst, src, _NAME)
             completion.fetch()
             return [completion]
         dst.mark_set()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cllab.engine.devices.session import Queue
 from cllab.engine.devices.spans import Label
 from cllab.engine.devices.work import Completion
+from cllab.engine.images import rgb_transfers
 from cllab.engine.images.formats import opaque
 from cllab.engine.images.window import Window
 from cllab.engine.memory.guards import GUARD_BYTES
@@ -50,7 +51,7 @@ class _PixelUpload(_HostPixels):
         _copy(queue, _place(dst), self._place, dst, Label(name, "upload", _box_bytes(dst)))
 
 
-class PixelDownload(_HostPixels):
+class _PixelDownload(_HostPixels):
     """Pinned memory is written by the device; anything else only on delivery."""
 
     target: NDArray[Any]
@@ -75,6 +76,8 @@ class PixelDownload(_HostPixels):
 
 def upload(queue: Queue, dst: Window, src: NDArray[Any], name: str) -> list[Completion]:
     """`src` holds values of `dst`'s dtype, and broadcasts to its shape."""
+    if rgb_transfers.suits(dst, src):
+        return [rgb_transfers.RgbUpload(queue, dst, src, name)]
     if not dst.fills_box:
         packed = Region.allocate(queue.session, src.shape, dst.surface.dtype)
         host = PlainBytes(np.asarray(src, dst.surface.dtype))
@@ -91,6 +94,13 @@ def upload(queue: Queue, dst: Window, src: NDArray[Any], name: str) -> list[Comp
     queue.fill(box.memory.handle, 0, label.nbytes, pixel.tobytes())
     _copy(queue, _place(dst), (box.memory.handle, 0), dst, label)
     return []
+
+
+def download(queue: Queue, dst: NDArray[Any], src: Window, name: str) -> Completion:
+    """Takes the memory that is needed. The commands are queued by its `fetch`."""
+    if rgb_transfers.suits(src, dst):
+        return rgb_transfers.RgbDownload(queue, dst, src, name)
+    return _PixelDownload(queue, dst, src, name)
 
 
 def to_region(queue: Queue, dst: Region, src: Window, name: str) -> None:
