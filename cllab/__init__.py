@@ -3,44 +3,45 @@
 import importlib as _importlib
 import typing as _typing
 
-from cllab.api.comparing import compare
-from cllab.api.compiling import compile, header, library, load
-from cllab.api.kernel import Kernel
-from cllab.api.launch import Launch
-from cllab.api.program import Program
-from cllab.api.recording import record
-from cllab.api.roofline import Roofline, roofline
-from cllab.api.show import show
-from cllab.api.sweep import Sweep
-from cllab.api.tuning import tune
-from cllab.engine.binding.markers import local, out
-from cllab.engine.copy import copy
-from cllab.engine.devices.device import Device
-from cllab.engine.devices.profile import Profile, profile
-from cllab.engine.devices.selection import devices, use
-from cllab.engine.devices.stream import Stream
-from cllab.engine.devices.work import Run
-from cllab.engine.images.image import Image, image
-from cllab.engine.images.sampler import sampler
-from cllab.engine.memory.array import Array, array, empty, zeros
-from cllab.engine.memory.pinned import pinned
-from cllab.model.errors import (
-    ArgumentError,
-    BuildError,
-    DataLost,
-    DeviceError,
-    Error,
-    ExerciseFailed,
-    KernelFault,
-    KernelTimeout,
-    LaunchError,
-    Notice,
-    SpirvError,
-)
-from cllab.model.signature import Param
-from cllab.model.span import Span
-from cllab.teaching import Case, Grade, course_file, exercise, grade
-from cllab.tools.bench import Comparison, Timing
+if _typing.TYPE_CHECKING:
+    from cllab.api.comparing import compare
+    from cllab.api.compiling import compile, header, library, load
+    from cllab.api.kernel import Kernel
+    from cllab.api.launch import Launch
+    from cllab.api.program import Program
+    from cllab.api.recording import record
+    from cllab.api.roofline import Roofline, roofline
+    from cllab.api.show import show
+    from cllab.api.sweep import Sweep
+    from cllab.api.tuning import tune
+    from cllab.engine.binding.markers import local, out
+    from cllab.engine.copy import copy
+    from cllab.engine.devices.device import Device
+    from cllab.engine.devices.profile import Profile, profile
+    from cllab.engine.devices.selection import devices, use
+    from cllab.engine.devices.stream import Stream
+    from cllab.engine.devices.work import Run
+    from cllab.engine.images.image import Image, image
+    from cllab.engine.images.sampler import sampler
+    from cllab.engine.memory.array import Array, array, empty, zeros
+    from cllab.engine.memory.pinned import pinned
+    from cllab.model.errors import (
+        ArgumentError,
+        BuildError,
+        DataLost,
+        DeviceError,
+        Error,
+        ExerciseFailed,
+        KernelFault,
+        KernelTimeout,
+        LaunchError,
+        Notice,
+        SpirvError,
+    )
+    from cllab.model.signature import Param
+    from cllab.model.span import Span
+    from cllab.teaching import Case, Grade, course_file, exercise, grade
+    from cllab.tools.bench import Comparison, Timing
 
 __version__ = "0.1.0"
 
@@ -99,8 +100,58 @@ __all__ = [
     "zeros",
 ]
 
+# Each name is imported when it is first used, so that a script pays only for what it needs.
+_HOMES = {
+    "api.comparing": ["compare"],
+    "api.compiling": ["compile", "header", "library", "load"],
+    "api.kernel": ["Kernel"],
+    "api.launch": ["Launch"],
+    "api.program": ["Program"],
+    "api.recording": ["record"],
+    "api.roofline": ["Roofline", "roofline"],
+    "api.show": ["show"],
+    "api.sweep": ["Sweep"],
+    "api.tuning": ["tune"],
+    "engine.binding.markers": ["local", "out"],
+    "engine.copy": ["copy"],
+    "engine.devices.device": ["Device"],
+    "engine.devices.profile": ["Profile", "profile"],
+    "engine.devices.selection": ["devices", "use"],
+    "engine.devices.stream": ["Stream"],
+    "engine.devices.work": ["Run"],
+    "engine.images.image": ["Image", "image"],
+    "engine.images.sampler": ["sampler"],
+    "engine.memory.array": ["Array", "array", "empty", "zeros"],
+    "engine.memory.pinned": ["pinned"],
+    "model.errors": [
+        "ArgumentError",
+        "BuildError",
+        "DataLost",
+        "DeviceError",
+        "Error",
+        "ExerciseFailed",
+        "KernelFault",
+        "KernelTimeout",
+        "LaunchError",
+        "Notice",
+        "SpirvError",
+    ],
+    "model.signature": ["Param"],
+    "model.span": ["Span"],
+    "teaching": ["Case", "Grade", "course_file", "exercise", "grade"],
+    "tools.bench": ["Comparison", "Timing"],
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 def __getattr__(name: str) -> _typing.Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            value = globals()[name] = getattr(_importlib.import_module(f"cllab.{home}"), name)
+            return value
     if name in ("spirv", "widgets"):
         return _importlib.import_module(f"cllab.{name}")
     raise AttributeError(f"module 'cllab' has no attribute {name!r}")

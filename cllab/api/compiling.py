@@ -1,27 +1,18 @@
-"""The ways to make a program: from text, from files, and from named headers and libraries."""
+"""The ways to make a program: from text, from files, and from named headers and libraries.
 
-import os
-import warnings
-from pathlib import Path
+A script's first build starts the drivers, and imports the rest of cllab while they load.
+"""
 
-from cllab.analysis.source.flattening import SourceFile, flatten, read_file
-from cllab.api.program import Program, builds_of
-from cllab.frontends.opencl_c import OpenCLFrontEnd
-from cllab.frontends.registry import (
-    Defines,
-    Flags,
-    Folders,
-    Names,
-    PathLike,
-    UnitSource,
-    make_unit,
-    registry,
-)
-from cllab.frontends.spirv_module import SUFFIXES, joined, read_module, spirv_front_end
-from cllab.model.errors import ArgumentError, Notice
-from cllab.spirv import Module
+from __future__ import annotations
 
-Binary = bytes | bytearray | Module
+from typing import TYPE_CHECKING
+
+from cllab.runtime.spares import head_start
+
+if TYPE_CHECKING:
+    from cllab.api.building import Binary
+    from cllab.api.program import Program
+    from cllab.frontends.registry import Defines, Flags, Folders, Names, PathLike
 
 
 def compile(
@@ -38,11 +29,10 @@ def compile(
     `link` names libraries made by `library`. For SPIR-V, `defines` sets specialisation constants,
     and `route` forces "native" loading or a "translated" build from OpenCL C.
     """
-    _check_language(isinstance(source, Binary), include, link, route)
-    if isinstance(source, Binary):
-        return _announced(Program(spirv_front_end(source, defines, options, route)))
-    files = [SourceFile("", _checked_text(source))]
-    return _announced(build_unit(make_unit(files, defines, include, options, link)))
+    head_start.begin(is_urgent=True)
+    from cllab.api.building import from_source
+
+    return from_source(source, defines, include, options, link, route)
 
 
 def load(
@@ -54,20 +44,17 @@ def load(
     route: str | None = None,
 ) -> Program:
     """As `compile`, from files. Several .cl are joined in order; .spv and .spvasm are linked."""
-    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise ArgumentError('cllab.load takes one or more paths, such as cllab.load("add.cl").')
-    is_spirv = any(Path(path).suffix.lower() in SUFFIXES for path in paths)
-    _check_language(is_spirv, include, link, route)
-    if is_spirv:
-        module = joined([read_module(path) for path in paths])
-        return _announced(Program(spirv_front_end(module, defines, options, route)))
-    files = [read_file(path) for path in paths]
-    return _announced(build_unit(make_unit(files, defines, include, options, link)))
+    head_start.begin(is_urgent=True)
+    from cllab.api.building import from_files
+
+    return from_files(paths, defines, include, options, link, route)
 
 
 def header(name: str, source: str) -> None:
     """Makes text includable as `name`. Programs that include it rebuild when it changes."""
-    define_header(name, SourceFile(name, _checked_text(source)))
+    from cllab.api.building import header_from_text
+
+    header_from_text(name, source)
 
 
 def library(
@@ -80,48 +67,6 @@ def library(
     link: Names = (),
 ) -> None:
     """Compiles text for `link=name`. Programs that link it rebuild when it changes."""
-    files = [SourceFile(name, _checked_text(source))]
-    _announced(define_library(name, make_unit(files, defines, include, options, link)))
+    from cllab.api.building import library_from_text
 
-
-def build_unit(unit: UnitSource, *, runnable: bool = True) -> Program:
-    return Program(OpenCLFrontEnd.prepare(unit, runnable=runnable))
-
-
-def define_header(name: str, file: SourceFile) -> None:
-    # Set first: if the text is refused, its users must fail too, not run the old code.
-    registry.set_header(name, file)
-    flatten([file], (), registry.headers, {})
-
-
-def define_library(name: str, unit: UnitSource) -> Program:
-    registry.set_library(name, unit)
-    return build_unit(unit, runnable=False)
-
-
-def _check_language(is_spirv: bool, include: Folders, link: Names, route: str | None) -> None:
-    if is_spirv and (include or link):
-        raise ArgumentError("include and link are for OpenCL C. For SPIR-V, use cllab.spirv.link.")
-    if route and not is_spirv:
-        raise ArgumentError("A route is for SPIR-V. Make a module with cllab.spirv.from_source.")
-
-
-def _checked_text(source: object) -> str:
-    is_path = isinstance(source, str) and source.endswith((".cl", *SUFFIXES)) and "\n" not in source
-    if is_path or isinstance(source, os.PathLike):
-        raise ArgumentError(f"This is a path, not source text. Use cllab.load({str(source)!r}).")
-    if not isinstance(source, str):
-        raise ArgumentError(f"Source is OpenCL C text, not {type(source).__name__}.")
-    return source
-
-
-def _announced(program: Program) -> Program:
-    build = builds_of(program).latest
-    hidden = [
-        f'The kernel {name} is program.kernels["{name}"], since program.{name} is taken.'
-        for name in (signature.name for signature in build.signatures.values())
-        if name in vars(Program)
-    ]
-    if messages := [*map(str, build.diagnostics), *build.notices, *hidden]:
-        warnings.warn("\n".join(messages), Notice, stacklevel=3)
-    return program
+    library_from_text(name, source, defines, include, options, link)

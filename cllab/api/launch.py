@@ -15,10 +15,10 @@ from cllab.engine.memory.array import Array
 from cllab.model.errors import Error, KernelFault
 from cllab.model.ndrange import NDRange
 from cllab.tools.apart import explaining_stop
-from cllab.tools.bench import Timing, bench
 from cllab.tools.check import Report, check, first_launch
 
 if TYPE_CHECKING:  # these tools load when they are first used
+    from cllab.tools.bench import Timing
     from cllab.tools.debug import Debug
     from cllab.tools.trace import Trace
 
@@ -51,8 +51,10 @@ class Launch(Launcher):
 
         return debug(self.prepare(args, by_name))
 
-    def bench(self, /, *args: object, **by_name: object) -> Timing:
+    def bench(self, /, *args: object, **by_name: object) -> "Timing":
         """Times the kernel on the device, on copies."""
+        from cllab.tools.bench import bench
+
         return bench(self.prepare(args, by_name))
 
     def screen(self, call: Invocation) -> bool:

@@ -1,9 +1,11 @@
 """`%load_ext cllab`."""
 
+import contextlib
 import sys
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from cllab.analysis.service import reader
 from cllab.ipython.completion import complete_magic
 from cllab.ipython.device_magic import DeviceMagics
 from cllab.ipython.kernel_magic import KernelMagics
@@ -11,8 +13,10 @@ from cllab.ipython.profile_magic import ProfileMagics
 from cllab.ipython.pyopencl_magics import PyOpenCLKernelMagics
 from cllab.ipython.spirv_magic import SpirvMagics
 from cllab.ipython.timeit_magic import TimeitMagics
+from cllab.model.errors import DeviceError
 from cllab.runtime.cache_folder import ensure_cache_folder
 from cllab.runtime.drivers import prepare_pyopencl
+from cllab.runtime.spares import head_start
 
 _MAGICS = (
     DeviceMagics,
@@ -32,10 +36,15 @@ def register(shell: InteractiveShell) -> None:
     # For the notebook's own pyopencl.
     ensure_cache_folder()
     prepare_pyopencl()
+    # Last, since a worker is of no use once the environment has changed.
+    head_start.begin(is_urgent=False)
+    with contextlib.suppress(DeviceError):  # the first build will say so
+        reader.start()
 
 
 def unregister(shell: InteractiveShell) -> None:
     """IPython has no way of its own to remove magics."""
+    head_start.cancel()
     matchers = shell.Completer.custom_matchers
     matchers[:] = [each for each in matchers if each is not complete_magic]
     manager = shell.magics_manager

@@ -8,7 +8,7 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.display import display
 
 from cllab.analysis.source.flattening import SourceFile, read_file
-from cllab.api.compiling import build_unit, define_header, define_library
+from cllab.api.building import build_unit, define_header, define_library
 from cllab.api.program import Program
 from cllab.frontends.registry import UnitSource, make_unit
 from cllab.ipython.cell_launch import add_launch_flags, launch_from_cell, wants_launch

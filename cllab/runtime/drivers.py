@@ -4,7 +4,7 @@ Each driver gets a worker to itself: a broken one cannot hide the others, and so
 conda's PoCL) crash when they share a process.
 """
 
-import importlib.metadata
+import glob
 import importlib.util
 import os
 import platform
@@ -196,6 +196,10 @@ def _libraries_in(place: Path) -> Iterator[str]:
 
 
 def _intel_wheel() -> list[str]:
+    if not any(glob.glob("intel_opencl_rt-*", root_dir=folder or ".") for folder in sys.path):
+        return []
+    import importlib.metadata  # slow, and most machines with a GPU have no such wheel
+
     try:
         files = importlib.metadata.files("intel-opencl-rt") or []
     except importlib.metadata.PackageNotFoundError:

@@ -126,9 +126,10 @@ def test_pyopencls_default_is_a_real_device(device):
     script = """
         from IPython.core.interactiveshell import InteractiveShell
         import cllab, numpy as np
-        before = cllab.runtime.drivers.find_drivers()
+        from cllab.runtime import drivers
+        before = drivers.find_drivers()
         InteractiveShell.instance().run_line_magic("load_ext", "cllab")
-        assert cllab.runtime.drivers.find_drivers() == before
+        assert drivers.find_drivers() == before
         import pyopencl as cl
         chosen = cllab.use(cl.CommandQueue(cl.create_some_context(interactive=False)))
         x = np.ones(1, np.float32)

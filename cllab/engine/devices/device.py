@@ -15,6 +15,7 @@ from cllab.runtime.drivers import Driver, find_drivers
 from cllab.runtime.limits import usable_cores, usable_memory
 from cllab.runtime.protocol import DriverFault, Runtime, Unresponsive
 from cllab.runtime.remote import RemoteRuntime
+from cllab.runtime.spares import Spare, head_start
 
 _GPU_SPIN_SECONDS = 0.01
 
@@ -71,9 +72,11 @@ class Device:
 
     def _connect(self, environment: Mapping[str, str]) -> Runtime:
         spare = None if environment else catalogue.take_spare(self.driver)
-        runtime = spare or RemoteRuntime({**self.driver.environment(), **environment})
+        runtime = (
+            spare.runtime if spare else RemoteRuntime(self.driver.environment() | {**environment})
+        )
         try:
-            runtime.open(self.platform, self.name, self.ordinal)
+            (spare or runtime).open(self.platform, self.name, self.ordinal)
         except BaseException:
             runtime.close()
             raise
@@ -99,7 +102,7 @@ class Catalogue:
     def __init__(self) -> None:
         self.problems: dict[Driver, str] = {}
         self._devices: dict[Driver, list[Device]] = {}
-        self._spares: dict[Driver, RemoteRuntime] = {}
+        self._spares: dict[Driver, Spare] = {}
         self._lock = threading.RLock()
 
     @contextmanager
@@ -107,30 +110,31 @@ class Catalogue:
         """Inside, the workers that listed devices stay ready to open one."""
         with self._lock:
             try:
+                self._spares |= head_start.take()
                 yield
             finally:
                 while self._spares:
-                    self._spares.popitem()[1].close()
+                    self._spares.popitem()[1].runtime.close()
 
     def devices(self, drivers: list[Driver]) -> list[Device]:
         """Call it inside `browsing`."""
         unasked = [driver for driver in drivers if not self._devices.get(driver)]
         for driver in unasked:
             if driver not in self._spares:
-                self._spares[driver] = RemoteRuntime(driver.environment())
+                self._spares[driver] = Spare(driver)
         for driver in unasked:
             self._devices[driver] = self._ask(driver)
         return [device for driver in drivers for device in self._devices[driver]]
 
-    def take_spare(self, driver: Driver) -> RemoteRuntime | None:
-        spare = self._spares.pop(driver, None)
-        return spare if spare and spare.alive() else None
+    def take_spare(self, driver: Driver) -> Spare | None:
+        spare = self._spares.get(driver)  # it stays until the wait is over, so that Stop ends it
+        return self._spares.pop(driver, None) if spare and spare.is_usable() else None
 
     def _ask(self, driver: Driver) -> list[Device]:
         try:
             infos = list(map(_within_limit, self._spares[driver].devices()))
         except (DriverFault, Unresponsive) as error:
-            self._spares.pop(driver).close()
+            self._spares.pop(driver).runtime.close()
             self.problems[driver] = f"failed ({str(error) or 'no answer'})"
             return []
         # The loader lists none on a machine with no driver installed, and is not broken.

@@ -18,7 +18,7 @@ from cllab.engine.memory.pool import Pool
 from cllab.model.errors import DeviceError
 from cllab.model.ndrange import NDRange
 from cllab.runtime.limits import fitted
-from cllab.runtime.protocol import BuildRequest, Unit
+from cllab.runtime.protocol import BuildRequest, KernelArg, Unit
 
 MIN_PIXELS = 1 << 17  # fewer do not repay the build of the kernels
 _IDLE_BYTES = 256 << 20
@@ -77,7 +77,7 @@ class _RgbTransfer(Completion):
         pixels = math.prod(self._window.sizes)
         buffers = (self._rgba.memory.handle, self._rgb.memory.handle)
         ndrange = NDRange((-(-pixels // _GROUP) * _GROUP,))
-        args = [*buffers, np.uint64(pixels).tobytes(), *values]
+        args: list[KernelArg] = [*buffers, np.uint64(pixels).tobytes(), *values]
         self._queue.launch(self._kernel.handle, args, ndrange)
 
 

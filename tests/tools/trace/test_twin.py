@@ -7,7 +7,7 @@ import pytest
 
 import cllab
 from cllab.analysis.source.flattening import SourceFile
-from cllab.api.compiling import build_unit
+from cllab.api.building import build_unit
 from cllab.engine.devices.selection import active_backend
 from cllab.frontends import resolving
 from cllab.frontends.registry import make_unit
