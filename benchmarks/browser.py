@@ -79,6 +79,17 @@ STEP_SECONDS = """async (stepper) => {
     }
     return times;
 }"""
+# From a step to its picture of the watched variable.
+WATCH_SECONDS = """async (stepper) => {
+    const items = stepper.parentNode.querySelector(".cllab-items"), times = [];
+    for (let turn = 0; turn < 20; turn++) {
+        const start = performance.now();
+        stepper.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+        do await new Promise(requestAnimationFrame); while (items.ariaBusy === "true");
+        times.push((performance.now() - start) / 1000);
+    }
+    return times;
+}"""
 
 
 def make_spans(count: int) -> list[cllab.Span]:
@@ -163,10 +174,17 @@ def stepping(notebook) -> None:
     """)
     cell.locator("[aria-current=step]").wait_for()
     cell.get_by_label("Time", exact=True).fill("100")
-    for work in ("a step of a 64 × 64 tiled product", "the same, with a variable watched"):
-        times = cell.locator(".cllab-stepper").evaluate(STEP_SECONDS)
+    stepper = cell.locator(".cllab-stepper")
+
+    def step(work: str) -> None:
+        times = stepper.evaluate(STEP_SECONDS)
         row(f"{work}, 95th percentile", statistics.quantiles(times, n=20)[-1], "50 ms", 0.05, 1)
-        cell.get_by_role("button", name="sum").click()
+
+    step("a step of a 64 × 64 tiled product")
+    cell.get_by_role("button", name="sum").click()
+    step("the same, with a variable watched")
+    following = statistics.median(stepper.evaluate(WATCH_SECONDS))
+    row("from a step to the watch's picture", following, "a second", 1.0, None)
     notebook.clear()
 
 

@@ -68,7 +68,7 @@ class ValueGrid:
         if in_colour and known.any():
             described["legend"] = raster.legend(data, limits, cmap)
         if self.size <= _MAX_SPELT:
-            described["values"] = [format_value(e[0] if len(e) == 1 else e) for e in elements]
+            described["values"] = _spelt(elements)
         if self.size <= _MAX_LABELLED and elements.shape[1] == 1 and values.dtype.kind in "biuf":
             described["labels"] = [_label(value) for value in elements[:, 0]]
         return described, pixels.tobytes()
@@ -89,6 +89,14 @@ def _numbers(elements: Data) -> Data:
         means = np.where(known, lanes, 0).sum(axis=1) / known.sum(axis=1)
     masked: Data = np.ma.array(means, mask=~known.any(axis=1))
     return masked
+
+
+def _spelt(elements: Data) -> list[str]:
+    if elements.shape[1] > 1 or elements.dtype.names:
+        return [format_value(e[0] if len(e) == 1 else e) for e in elements]
+    # Indexing a masked array takes twenty times as long as spelling the number.
+    pairs = zip(np.ma.getdata(elements).flat, np.ma.getmaskarray(elements).flat, strict=True)
+    return [format_value(None if is_unset else value) for value, is_unset in pairs]
 
 
 def _label(value: Any) -> str:

@@ -4,6 +4,7 @@ import { MARKS, unravel, valueGrid } from "./debugger_grid.js";
 import { matchingStep, timeControls } from "./debugger_time.js";
 import { button, clamp, connect, element, onKeys, showLegend, swatch } from "./shared.js";
 
+const PAUSE_MS = 120; // between steps, which is longer than a held key takes to repeat
 const REST_MS = 800; // without a move, after which the snapshot follows the view
 
 /** @type {import("@anywidget/types").Render} */
@@ -53,7 +54,9 @@ function build(el, layout, buffers, asker, problem) {
   /** @type {{ steps: any[], variables: string[][] }} */
   let record = { steps: [], variables: [] };
   let { item, why } = layout;
-  let [now, watched, localShown, restTimer, isOpening] = [0, "", "", 0, true];
+  let [now, watched, isOpening] = [0, "", true];
+  let [pauseTimer, restTimer] = [0, 0];
+  const shown = { watch: "", local: "" }; // the moments that those pictures are of
 
   const itemAt = (position) =>
     unravel(position, range.shape)
@@ -74,12 +77,18 @@ function build(el, layout, buffers, asker, problem) {
     go(number);
     isOpening = false;
   });
-  const askWatch = asker("watch", ({ picture, reason }, pixels, { name }) => {
-    if (name !== watched || !isInScope(name)) return;
+  const askWatch = asker("watch", ({ picture, reason }, pixels, { name, moment }) => {
+    if (moment !== moments().watch) return;
     showWatch(picture, pixels, picture ? `showing ${name}` : `no picture of ${name}`);
     if (reason) readout.textContent = reason;
+    markStale();
   });
-  const askLocal = asker("local", (memory, pixels) => arrays.showLocal(memory, pixels));
+  const askLocal = asker("local", (memory, pixels, { moment }) => {
+    if (moment !== moments().local) return;
+    arrays.showLocal(memory, pixels);
+    shown.local = moment;
+    markStale();
+  });
   const askWhy = asker("why", (answer) => {
     showWhy(answer);
     if (answer.item) askSteps({ item: answer.item, step: answer.step });
@@ -98,7 +107,7 @@ function build(el, layout, buffers, asker, problem) {
     {
       label: "Work-items. Arrow keys choose one.",
       point(at) {
-        const value = at !== null && items.valueAt(at);
+        const value = at !== null && shown.watch === moments().watch && items.valueAt(at);
         const name = at === null ? "" : `work-item ${spelt(itemAt(at))}`;
         readout.textContent = value ? `${name}: ${watched} = ${value}` : name;
       },
@@ -139,13 +148,40 @@ function build(el, layout, buffers, asker, problem) {
     if (hadFocus && !stepper.contains(document.activeElement)) stepper.focus();
     arrays.showStep(step);
     happened.replaceChildren(...account(step, layout.source));
+    // These measure the page, which is laid out only once if they follow every change to it.
+    requestAnimationFrame(() => {
+      code.reveal();
+      variables.reveal();
+    });
 
-    if (isInScope(watched)) askWatch({ name: watched, item, step: now });
-    else showWatch(null, [], watched ? `no ${watched} here` : range.sizes.join(" × "));
-    const moment = `${groupOf(item)} ${step?.barriers}`;
-    if (arrays.hasLocal && step && moment !== localShown) askLocal({ item, step: now });
-    localShown = moment;
+    if (!isInScope(watched))
+      showWatch(null, [], watched ? `no ${watched} here` : range.sizes.join(" × "));
+    markStale();
+    // A watch runs the kernel again, on cores that the browser may need for its next step.
+    clearTimeout(pauseTimer);
+    pauseTimer = setTimeout(catchUp, PAUSE_MS);
     if (!isOpening) restSoon();
+  }
+
+  function moments() {
+    const step = record.steps[now];
+    return {
+      watch: isInScope(watched) ? `${watched} ${item} ${now}` : "",
+      local: arrays.hasLocal && step ? `${groupOf(item)} ${step.barriers}` : shown.local,
+    };
+  }
+
+  function catchUp() {
+    const { watch, local } = moments();
+    if (local !== shown.local) askLocal({ item, step: now, moment: local });
+    if (watch !== shown.watch) askWatch({ name: watched, item, step: now, moment: watch });
+  }
+
+  // A picture of another step is faded, so that it is not read as this one's.
+  function markStale() {
+    const { watch, local } = moments();
+    itemPanel.ariaBusy = String(watch !== shown.watch);
+    arrays.markLocalStale(local !== shown.local);
   }
 
   function goToRow(row) {
@@ -160,6 +196,7 @@ function build(el, layout, buffers, asker, problem) {
   }
 
   function showWatch(picture, pixels, title) {
+    shown.watch = moments().watch;
     items.paint(picture, pixels);
     watchTitle.textContent = title;
     showLegend(watchLegend, picture?.legend ?? {});
@@ -220,6 +257,7 @@ function build(el, layout, buffers, asker, problem) {
   showWhy(why);
   askSteps({ item, step: layout.step });
   return () => {
+    clearTimeout(pauseTimer);
     clearTimeout(restTimer);
     items.release();
     arrays.release();

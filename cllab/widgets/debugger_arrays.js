@@ -63,6 +63,9 @@ export function arrayPanels(arrays, buffers, { readout, askWhy }) {
         when.textContent = memory.when;
       }
     },
+    markLocalStale(isStale) {
+      for (const { role, node } of panels) if (role === "local") node.ariaBusy = String(isStale);
+    },
     release() {
       for (const { grid } of panels) grid.release();
     },

@@ -45,14 +45,18 @@ export function listing(source, counted, goTo) {
     const [current, callers] = [rows[step?.row], (step?.callers ?? []).map((at) => rows[at])];
     marked = [current, ...callers].filter(Boolean);
     for (const row of callers) row?.classList.add("cllab-caller");
+    if (current) current.ariaCurrent = "step";
+  }
+
+  // Not scrollIntoView, which would move the notebook too.
+  function reveal() {
+    const current = marked.find((row) => row.ariaCurrent);
     if (!current) return;
-    current.ariaCurrent = "step";
-    // Not scrollIntoView, which would move the notebook too.
     const top = current.offsetTop - node.scrollTop;
     if (top < head.offsetHeight || top + current.offsetHeight > node.clientHeight)
       node.scrollTop = current.offsetTop - node.clientHeight / 2;
   }
-  return { node, show };
+  return { node, show, reveal };
 }
 
 // The variables in scope. `watch(name)` hears of a click on a name.
@@ -88,10 +92,13 @@ export function variableTable(watch) {
     for (const row of [...body.children]) if (!wanted.includes(row)) row.remove();
     for (const [at, row] of wanted.entries())
       if (body.children[at] !== row) body.insertBefore(row, body.children[at] ?? null);
-    const fresh = wanted.findLast((row) => row.classList.contains("cllab-changed"));
+  }
+
+  function reveal() {
+    const fresh = [...body.rows].findLast((row) => row.classList.contains("cllab-changed"));
     const top = fresh ? fresh.offsetTop - node.scrollTop : 0;
     if (fresh && (top < 0 || top + fresh.offsetHeight > node.clientHeight))
       node.scrollTop = fresh.offsetTop - node.clientHeight / 2;
   }
-  return { node, show };
+  return { node, show, reveal };
 }

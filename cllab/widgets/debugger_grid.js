@@ -120,6 +120,7 @@ export function valueGrid({ columns, rows, size, group }, { label, point, choose
       redraw();
     },
     paint(described, buffers) {
+      if (!described && !picture) return;
       picture = described;
       redraw();
       if (!described) return;

@@ -332,6 +332,23 @@ def test_the_debugger_steps_changes_work_item_and_asks_why(notebook, debugger):
     expect(debugger.locator(".cllab-snapshot")).to_be_hidden()
 
 
+def test_a_watch_waits_for_a_pause_in_the_steps_and_is_faded_until_then(notebook, debugger):
+    items = debugger.locator(".cllab-items")
+    debugger.get_by_role("button", name="sum").click()
+    expect(items).to_contain_text("showing sum")
+    asked, stale = debugger.locator(".cllab-stepper").evaluate("""(stepper) => {
+        for (const key of ["ArrowLeft", "ArrowLeft", "ArrowRight"])
+            stepper.dispatchEvent(new KeyboardEvent("keydown", { key }));
+        const view = stepper.closest(".cllab-debugger");
+        return [view.ariaBusy, view.querySelector(".cllab-items").ariaBusy];
+    }""")
+    assert (asked, stale) == ("false", "true")
+    expect(items).to_have_attribute("aria-busy", "false")
+    items.locator("canvas").hover(position={"x": 1 * 30 + 15, "y": 15})
+    value = variable(debugger, "sum").inner_text()
+    expect(debugger.locator(".cllab-readout")).to_have_text(f"work-item 1: sum = {value}")
+
+
 def test_the_debugger_works_from_the_keyboard_and_keeps_source_as_text(notebook, debugger):
     stepper, line = debugger.locator(".cllab-stepper"), debugger.locator("[aria-current=step]")
     cells = notebook.page.locator(".jp-Cell").count()
