@@ -51,6 +51,7 @@ class Kernel(KernelBuilds):
         local: Dimensions = None,
         groups: Dimensions = None,
         offset: Dimensions = None,
+        round_up: bool = False,
         stream: Stream | None = None,
         after: After = (),
     ) -> Launch:
@@ -58,8 +59,15 @@ class Kernel(KernelBuilds):
 
         `sizes` are in OpenCL order, x first, or one array or image, whose last spatial axis is x.
         `groups` with `local` is grid × block. With neither, the range is inferred if it is certain.
+
+        `round_up` rounds the range up to whole groups of `local`. The kernel has to skip the
+        work-items that this adds, with a test such as `if (i < n)`:
+
+            scale.over(1000, local=64, round_up=True)(x, 1000)  # runs 1024 work-items
         """
         request = request_range(self.name, sizes, local, groups, offset)
+        if round_up is not False:
+            request = request.with_rounding(self.name, round_up)
         array = RangeArray(sizes[0]) if request.like and has_lanes(self.signature) else None
         return Launch(self, request, checked_stream(stream), checked_after(after), None, array)
 

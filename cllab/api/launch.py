@@ -82,7 +82,8 @@ class Launch(Launcher):
     def __repr__(self) -> str:
         request = self.request
         ndrange = request.sizes and NDRange(request.sizes, request.local, request.offset)
-        return f"<Launch of {self.kernel.name} over {ndrange or 'its arrays'}>"
+        rounded = ", rounded up" if request.rounds_up else ""
+        return f"<Launch of {self.kernel.name} over {ndrange or 'its arrays'}{rounded}>"
 
 
 def _zeros_if_lost(value: object) -> object:

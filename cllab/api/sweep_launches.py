@@ -70,6 +70,7 @@ class BestLaunch(VectorLaunch):
         sizes, local = self.request.sizes, self.request.local
         had = f"{NDRange(sizes, None)}" if sizes else "a range"
         group = f", local={local[0] if len(local) == 1 else local}" if local else ""
+        group += ", round_up=True" if self.request.rounds_up else ""
         return ArgumentError(
             f"{slot.where} {given}, but sweep.best has {had}, chosen for {wanted}. "
             f"Give the range for this size with sweep.kernel.over(...{group})(...), or tune again. "

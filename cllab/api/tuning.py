@@ -42,6 +42,7 @@ def tune(
     *,
     over: Any,
     local: Any = None,
+    round_up: bool = False,
     defines: Mapping[str, Any] | None = None,
     expect: Mapping[str, Any] | None = None,
     executor: Any = None,
@@ -64,6 +65,7 @@ def tune(
     `over`, `local`, `where` and any number or `cllab.local` in `args` may be functions of the
     defines and of `local`. `expect` maps parameters to their right values; without it, a
     configuration has to agree with most of the others. `timeout` is seconds for each launch.
+    `round_up` rounds each range up to whole groups, as in `kernel.over`.
     `file` keeps results as they come, and the same call resumes from it.
     `executor` is a Dask client or a `concurrent.futures` executor.
     """
@@ -88,6 +90,7 @@ def tune(
         if (code := repr((config.get("options"), own))) not in variants:
             variants[code] = base.with_defines(own) if own else base
         request = range_of(name or "cllab.tune", over, config, values)
+        request = request.with_rounding("cllab.tune", round_up)
         plans.append(Plan(variants[code], request, varying_values(values, config)))
     problem = Problem(
         name,

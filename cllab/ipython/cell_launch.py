@@ -31,6 +31,7 @@ def add_launch_flags(flags: Flags) -> None:
     flags.add_argument("--over", nargs="+", metavar="X,Y", help="the range, or an array")
     flags.add_argument("--local", nargs="+", metavar="X,Y", help="the work-group's size")
     flags.add_argument("--groups", nargs="+", metavar="X,Y", help="work-groups, in place of --over")
+    flags.add_argument("--round-up", action="store_true", help="to whole work-groups")
     flags.add_argument(
         "--show",
         action="append",
@@ -47,8 +48,9 @@ def add_launch_flags(flags: Flags) -> None:
 
 
 def wants_launch(flags: argparse.Namespace) -> bool:
-    implied = any((flags.over, flags.local, flags.groups, flags.show, flags.expect, flags.live))
-    return flags.run is not None or implied or wants_tool(flags)
+    has_range = any((flags.over, flags.local, flags.groups, flags.round_up))
+    draws = any((flags.show, flags.expect, flags.live))
+    return flags.run is not None or has_range or draws or wants_tool(flags)
 
 
 @dataclass
@@ -68,7 +70,7 @@ class CellLaunch:
             _sizes(name, getattr(flags, name), namespace) for name in ("over", "local", "groups")
         )
         sizes = over if isinstance(over, tuple) else () if over is None else (over,)
-        launch = kernel.over(*sizes, local=local, groups=groups)
+        launch = kernel.over(*sizes, local=local, groups=groups, round_up=flags.round_up)
         built = kernel.built(active_backend())
         for slot in built.slots:
             if slot.param.keyword not in namespace and not can_make(slot):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from cllab.api.launch import Launch
 from cllab.engine.binding.arguments import Argument, Slot
 from cllab.engine.binding.binder import bind_one
-from cllab.engine.binding.ranges import infer_sizes, resolve_range
+from cllab.engine.binding.ranges import asked_sizes, infer_sizes, resolve_range
 from cllab.engine.build.builds import BuiltKernel
 from cllab.engine.devices.printing import held_printing
 from cllab.engine.images.image_arguments import blank_pixels
@@ -90,7 +90,8 @@ class Outputs:
             given += filter(None, (_bound(s, self._namespace.get(s.param.keyword)) for s in slots))
         elif not (request.sizes or infer_sizes(signature, given)):
             return None
-        shape = resolve_range(request, signature, given, self._built.session.info).sizes[::-1]
+        resolve_range(request, signature, given, self._built.session.info)  # before any is made
+        shape = asked_sizes(request, signature, given)[::-1]
         if request.sizes or len(shape) > 1:
             return shape
         # A flat range over a matrix makes a matrix.

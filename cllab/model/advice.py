@@ -52,3 +52,7 @@ def giving_local(sizes: Sequence[object]) -> str:
     if in_cell():
         return f"--local {','.join(map(str, sizes))}"
     return f"local={sizes[0] if len(sizes) == 1 else tuple(sizes)}"
+
+
+def rounding_up() -> str:
+    return "--round-up" if in_cell() else "round_up=True"

@@ -326,7 +326,8 @@ def test_no_other_local_size_is_offered_where_one_is_required():
         cllab.compile(source).four.over(6)(floats())
     assert str(caught.value) == (
         "four: the range 6 is not a multiple of the local size 4. The kernel requires that size, "
-        "so round up to .over(8) and have the kernel skip ids past the end."
+        "so add round_up=True to run 8 work-items. The kernel must then skip those past the end, "
+        "as in if (i < n)."
     )
 
 

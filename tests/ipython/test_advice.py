@@ -32,13 +32,14 @@ def test_after_a_fault_in_python_the_call_finds_the_line(shell):
         ("--run", r"(--over \S+) for one", ""),
         ("--over x.shape", r"write (--over \S+)", ""),
         ("--over 6,4 --local 4,4", r"Use (--local \S+),", "--over 6,4"),
-        ("--over 6,4 --local 4,4", r"round up to (--over \S+)", "--local 4,4"),
+        ("--over 6,4 --local 4,4", r"add (\S+) to run", "--over 6,4 --local 4,4"),
+        ("--over 6,4 --round-up", r"Add (--local \S+)\.", "--over 6,4 --round-up"),
     ],
 )
 def test_a_range_is_advised_as_flags(shell, flags, pattern, kept):
     source = """kernel void k(global int *x) {
         int i = get_global_id(0), j = get_global_id(1);
-        if (i < 6) x[j * 6 + i] = 1;
+        if (i < 6 && j < 4) x[j * 6 + i] = 1;
     }"""
     shell.run("x = np.zeros((4, 6), np.int32)")
     cure = re.search(pattern, str(shell.attempt(f"%%clkernel {flags}\n{source}").error))[1]

@@ -26,19 +26,45 @@ from cllab.model.units import format_bytes
 from cllab.runtime.protocol import LocalBytes, Unit
 
 MAX_WORK_ITEMS = 1 << 48
+_USUAL_GROUPS = ((64,), (8, 8), (4, 4, 4))
 
 # An array's shape, whether it is of bytes, and the position or name of each parameter that it was
 # passed for. It is a plain tuple, since sweep files hold its digest.
 Like = tuple[Shape, bool, *tuple[int | str, ...]]
 
 
+class WholeGroups(NamedTuple):
+    """A work-group that the range is rounded up to. None is the one that the kernel requires."""
+
+    local: Sizes | None
+
+
 class RangeRequest(NamedTuple):
-    """With neither `sizes` nor `like`, the range is inferred from the arguments."""
+    """With neither `sizes` nor `like`, the range is inferred from the arguments.
+
+    Sweep files hold its digest, which one more field would change.
+    """
 
     sizes: Sizes | None = None
-    local: Sizes | None = None
+    group: Sizes | WholeGroups | None = None
     offset: Sizes | None = None
     like: Like | None = None
+
+    @property
+    def local(self) -> Sizes | None:
+        return self.group.local if isinstance(self.group, WholeGroups) else self.group
+
+    @property
+    def rounds_up(self) -> bool:
+        return isinstance(self.group, WholeGroups)
+
+    def with_rounding(self, kernel: str, round_up: object) -> "RangeRequest":
+        if not isinstance(round_up, bool | np.bool_):
+            raise LaunchError(
+                f"{kernel}: round_up takes True or False, not {round_up!r}. The range is rounded "
+                "to a multiple of local, as in local=64, round_up=True."
+            )
+        return self._replace(group=WholeGroups(self.local)) if round_up else self
 
 
 def request_range(
@@ -78,16 +104,34 @@ def request_range(
 def resolve_range(
     request: RangeRequest, signature: Signature, arguments: Sequence[Argument], info: DeviceInfo
 ) -> NDRange:
-    sizes = request.sizes
-    if sizes is None and request.like:
-        sizes = _sizes_like(request.like, signature, arguments)
-    elif sizes is None:
-        sizes = None if request.offset else infer_sizes(signature, arguments)
-        if sizes is None:
-            raise _ask_for_range(signature, arguments)
-    ndrange = NDRange(sizes, _group_shape(signature, sizes, request.local), request.offset)
+    sizes = asked_sizes(request, signature, arguments)
+    local = _group_shape(signature, sizes, request.local)
+    if request.rounds_up:
+        if local is None:
+            example = advice.giving_local(_USUAL_GROUPS[len(sizes) - 1])
+            raise LaunchError(
+                f"{signature.name}: {advice.rounding_up()} rounds the range up to whole "
+                f"work-groups, so it needs their size. Add {example}."
+            )
+        if len(local) == len(sizes):  # or else it is refused below
+            sizes = _rounded_up(sizes, local)
+    ndrange = NDRange(sizes, local, request.offset)
     _check(signature, ndrange, info)
     return ndrange
+
+
+def asked_sizes(
+    request: RangeRequest, signature: Signature, arguments: Sequence[Argument]
+) -> Sizes:
+    """The range as it was given or inferred, before any rounding."""
+    if request.sizes is not None:
+        return request.sizes
+    if request.like:
+        return _sizes_like(request.like, signature, arguments)
+    sizes = None if request.offset else infer_sizes(signature, arguments)
+    if sizes is None:
+        raise _ask_for_range(signature, arguments)
+    return sizes
 
 
 def infer_sizes(signature: Signature, arguments: Sequence[Argument]) -> Sizes | None:
@@ -317,15 +361,24 @@ def check_even_groups(signature: Signature, ndrange: NDRange, info: DeviceInfo) 
     """For a build or a device that takes only whole work-groups."""
     kernel, sizes, local = signature.name, ndrange.sizes, ndrange.local
     if local and ndrange.count and ndrange.is_uneven:
-        rounded = [-(-size // side) * side for size, side in zip(sizes, local, strict=True)]
         other = "The kernel requires that size, so"
         if not signature.required_local:
             other = f"Use {_fitting_local(sizes, local, info)}, or"
         raise LaunchError(
             f"{kernel}: the range {format_sizes(sizes)} is not a multiple of the local size "
-            f"{format_sizes(local)}. {other} round up to "
-            f"{advice.giving_range(rounded)} and have the kernel skip ids past the end."
+            f"{format_sizes(local)}. {other} add {advice.rounding_up()} to run "
+            f"{format_sizes(_rounded_up(sizes, local))} work-items. The kernel must then skip "
+            f"those past the end, as in {guard_example(sizes)}."
         )
+
+
+def guard_example(sizes: Sizes) -> str:
+    tests = ("i < n", "x < width && y < height", "x < width && y < height && z < depth")
+    return f"if ({tests[len(sizes) - 1]})"
+
+
+def _rounded_up(sizes: Sizes, local: Sizes) -> Sizes:
+    return tuple(-(-size // side) * side for size, side in zip(sizes, local, strict=True))
 
 
 def allows_uneven_groups(units: Sequence[Unit], info: DeviceInfo) -> bool:

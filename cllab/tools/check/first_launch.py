@@ -13,6 +13,7 @@ from types import FrameType
 
 from cllab.engine.binding.arguments import FixedArgument
 from cllab.engine.binding.markers import Out
+from cllab.engine.binding.ranges import asked_sizes, guard_example
 from cllab.engine.build.builds import BuiltKernel
 from cllab.engine.devices.incoming import incoming
 from cllab.engine.devices.spans import Label, host_span, unrecorded
@@ -20,6 +21,7 @@ from cllab.engine.launch.invocation import Invocation
 from cllab.model.advice import in_cell
 from cllab.model.errors import KernelFault, Notice
 from cllab.model.finding import Finding, Place
+from cllab.model.ndrange import format_sizes
 from cllab.render.reports.check_report import finding_markup
 from cllab.runtime.protocol import LocalBytes
 from cllab.runtime.quirks import quirks_of
@@ -174,6 +176,13 @@ def _fault(call: Invocation, verdict: Verdict) -> KernelFault:
     fault = KernelFault(f"{call.signature.name} was not run, and nothing has changed.")
     fault.findings = verdict.findings
     fault.details = f"Its check over {verdict.ndrange} finds:\n{_listed(verdict.findings)}"
+    if call.request.rounds_up and any(each.kind == "out-of-bounds" for each in verdict.faults):
+        asked = asked_sizes(call.request, call.signature, call.arguments)
+        if asked != call.ndrange.sizes:
+            fault.details += (
+                f"\n\nThe range was rounded up from {format_sizes(asked)}. The kernel must skip "
+                f"the work-items past that, as in {guard_example(asked)}."
+            )
     return fault
 
 

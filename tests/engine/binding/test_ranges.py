@@ -77,8 +77,9 @@ def test_an_uncertain_range_is_asked_for(kernels):
 
 def test_a_local_size_that_does_not_divide_gives_sizes_that_do(kernels):
     assert refusal(cllab.LaunchError, lambda: kernels.twice.over(100, local=64)(floats(100))) == (
-        "twice: the range 100 is not a multiple of the local size 64. Use local=50, or round up to "
-        ".over(128) and have the kernel skip ids past the end."
+        "twice: the range 100 is not a multiple of the local size 64. Use local=50, or add "
+        "round_up=True to run 128 work-items. The kernel must then skip those past the end, as in "
+        "if (i < n)."
     )
 
 
