@@ -1,5 +1,6 @@
 """Widgets in Chromium against a real JupyterLab: an animation, timelines and the debugger."""
 
+import io
 import math
 import statistics
 import sys
@@ -7,11 +8,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 from harness import heading, medians, options, row
+from matplotlib.figure import Figure
 
 import cllab
 from cllab.model.units import format_bytes
+from cllab.widgets.pair_frames import PointPainter
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.browser.lab import running_lab
@@ -196,6 +200,23 @@ def static_timeline() -> None:
         row(f"static timeline of {count:,} spans", ours, "a tenth as many", smaller, 10)
 
 
+def static_points() -> None:
+    points = np.random.default_rng(0).normal(size=(1_000_000, 2)).astype(np.float32)
+    painter = PointPainter(None, None)
+
+    def scatter() -> None:
+        figure = Figure()
+        figure.add_subplot().scatter(*points.T, 1, linewidths=0)
+        figure.savefig(io.BytesIO(), format="png")
+
+    def shown() -> None:
+        cllab.show(points, kind="points")._repr_png_()
+
+    theirs, picture, frame = medians(scatter, shown, lambda: painter.paint(points), rounds=5)
+    row("a picture of a million points", picture, "matplotlib's scatter", theirs, None)
+    row("a live frame of them", frame, "matplotlib's scatter", theirs, None)
+
+
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--seconds", type=float, default=60, help="how long to animate")
@@ -212,6 +233,7 @@ def main() -> None:
         zooming(notebook, lab)
         stepping(notebook)
     static_timeline()
+    static_points()
 
 
 if __name__ == "__main__":

@@ -60,6 +60,26 @@ def hero(notebook):
     return cell
 
 
+def simulations(notebook):
+    notebook.run("""
+        from ipywidgets import HBox
+        from cllab.widgets import live
+
+        random = np.random.default_rng(0)
+        radius = random.gamma(2, 0.17, 12_000)
+        angle = 6 * radius + random.normal([0, np.pi] * 6000, 0.5)
+        stars = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=-1)
+        y, x = np.mgrid[0:6.28:192j, 0:6.28:192j]
+        wind = np.stack([np.sin(x) * np.cos(y) + 0.3, -np.cos(x) * np.sin(y)], axis=-1)
+    """)
+    cell = notebook.run("""
+        HBox([live(lambda: stars, kind="points", limits=(-1, 1)),
+              live(lambda: wind, kind="arrows")])
+    """)
+    expect(cell.locator("canvas[data-kind=png]")).to_have_count(2)
+    return cell
+
+
 def viewer(notebook):
     notebook.run(HEAT)
     notebook.run("""
@@ -128,7 +148,7 @@ def debugger(notebook):
     return cell
 
 
-SHOTS = {shot.__name__: shot for shot in (hero, viewer, timeline, explorer, debugger)}
+SHOTS = {shot.__name__: shot for shot in (hero, simulations, viewer, timeline, explorer, debugger)}
 
 
 def capture(notebook, cell, path):

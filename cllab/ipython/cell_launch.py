@@ -19,6 +19,7 @@ from cllab.ipython.debug_flag import offer_findings
 from cllab.ipython.expect_flag import Expected, add_expect_flag, expected_values
 from cllab.ipython.flags import Flags, evaluate, variable_name
 from cllab.ipython.outputs import Outputs, can_make
+from cllab.ipython.picture_flags import add_picture_flags, picture_options, to_draw
 from cllab.ipython.tool_flags import add_tool_flags, named_kernel, run_tools, wants_tool
 from cllab.model.errors import ArgumentError, Error, KernelFault
 from cllab.model.signature import Signature
@@ -41,7 +42,7 @@ def add_launch_flags(flags: Flags) -> None:
         help="draw this variable afterwards",
     )
     add_expect_flag(flags)
-    flags.add_argument("--cmap", metavar="NAME", help="the colour map to draw with")
+    add_picture_flags(flags)
     flags.add_argument("--live", action="store_true", help="redraw as its numbers are changed")
     flags.add_argument("--exercise", metavar="NAME", help="grade it as this exercise")
     add_tool_flags(flags)
@@ -49,7 +50,7 @@ def add_launch_flags(flags: Flags) -> None:
 
 def wants_launch(flags: argparse.Namespace) -> bool:
     has_range = any((flags.over, flags.local, flags.groups, flags.round_up))
-    draws = any((flags.show, flags.expect, flags.live))
+    draws = any((flags.show, flags.expect, flags.live, flags.kind, flags.limits))
     return flags.run is not None or has_range or draws or wants_tool(flags)
 
 
@@ -93,6 +94,7 @@ class CellLaunch:
 def launch_from_cell(
     program: Program, flags: argparse.Namespace, namespace: dict[str, Any]
 ) -> None:
+    options = picture_options(flags, namespace)
     cell = CellLaunch.prepare(program, flags, namespace)
     if not run_tools(cell.launch, cell.args, cell.expected, flags):
         return
@@ -106,7 +108,8 @@ def launch_from_cell(
         raise
     cell.outputs.keep(namespace)
     for name in dict.fromkeys([*flags.show, *cell.expected]):
-        show(namespace[name], expect=cell.expected.get(name), title=name, cmap=flags.cmap)
+        value = to_draw(namespace[name], name, cell.kernel.params, flags.kind)
+        show(value, expect=cell.expected.get(name), title=name, **options)
 
 
 def chosen_kernel(program: Program, name: str | None) -> Kernel:

@@ -3,7 +3,9 @@
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 BLUE = "#0072B2"
 SKY = "#56B4E9"
@@ -31,6 +33,19 @@ def tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(color=GREY, labelcolor=INK, labelsize=9, length=3)
+
+
+def frame(axes: Axes) -> None:
+    axes.grid(False)
+    axes.spines[:].set(visible=True, color=GREY, linewidth=0.5)
+
+
+def colour_bar(figure: Figure, image: AxesImage, panels: list[Axes], label: str) -> Colorbar:
+    bar = figure.colorbar(image, ax=panels, pad=0.03, aspect=22)
+    bar.ax.spines["outline"].set(edgecolor=GREY, linewidth=0.5)
+    bar.ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=9)
+    bar.set_label(label, fontsize=9, color=INK)
+    return bar
 
 
 def legend_below(figure: Figure, handles: list[Any]) -> None:

@@ -1,14 +1,15 @@
 """Frames: what a live function returns, as pixels."""
 
 import io
+import textwrap
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from cllab.engine.memory.adoption import readable
-from cllab.model.errors import ArgumentError
+from cllab.render import style
 from cllab.render.arrays import raster
 from cllab.render.arrays.pictures import (
     Data,
@@ -28,7 +29,7 @@ _SMALLEST = 384  # pixels that a small grid is enlarged to in a snapshot
 @dataclass(repr=False)
 class Frame:
     image: Image.Image
-    legend: dict[str, object] = field(default_factory=dict)
+    legend: dict[str, Any] = field(default_factory=dict)
     is_figure: bool = False  # has text, so it is not to be enlarged
 
     def __repr__(self) -> str:
@@ -38,11 +39,23 @@ class Frame:
         width, height = self.image.size
         factor = 1 if self.is_figure else max(1, _SMALLEST // max(width, height))
         size = (width * factor, height * factor)
-        return raster.encode(self.image.resize(size, Image.Resampling.NEAREST), "png")
+        image = self.image.resize(size, Image.Resampling.NEAREST)
+        if notes := self.legend.get("notes"):  # without which the picture has no scale
+            labels = [label for label, _ in self.legend["marks"]]
+            image = _captioned(image, "; ".join([*notes, *labels]))
+        return raster.encode(image, "png")
 
 
-class Painter:
-    """A maker of frames. Its colour scale is steady, so that a change in brightness shows."""
+class Painter(Protocol):
+    """A maker of frames, which keeps its scale from one to the next."""
+
+    def paint(self, result: Any) -> Frame: ...
+
+    def forget_scale(self) -> None: ...
+
+
+class ArrayPainter:
+    """Draws elements as pixels, on a steady scale so that a change in brightness shows."""
 
     def __init__(self, cmap: str | None, limits: Limits | None) -> None:
         self._cmap = cmap
@@ -53,8 +66,6 @@ class Painter:
         self._scales.clear()
 
     def paint(self, result: Any) -> Frame:
-        if result is None:
-            raise ArgumentError("The live function returned None. Return the array to draw.")
         if not hasattr(result, "__array__") and hasattr(result, "_repr_png_"):
             return _figure(result)
         data = drawable(np.asanyarray(readable(result)))
@@ -90,3 +101,14 @@ class Painter:
 
 def _figure(drawn: Any) -> Frame:
     return Frame(Image.open(io.BytesIO(drawn._repr_png_())).convert("RGB"), is_figure=True)
+
+
+def _captioned(image: Image.Image, text: str) -> Image.Image:
+    width = max(image.width, _SMALLEST)
+    lines = textwrap.wrap(text, width // 7)
+    page = Image.new("RGB", (width, image.height + 16 * len(lines) + 8), "white")
+    page.paste(image)
+    pen, font = ImageDraw.Draw(page), ImageFont.load_default(12)
+    for row, line in enumerate(lines):
+        pen.text((4, image.height + 4 + 16 * row), line, style.INK, font)
+    return page

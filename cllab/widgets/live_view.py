@@ -20,6 +20,7 @@ from cllab.widgets.base import Canvas, Message, View, describe, styled
 from cllab.widgets.controls import Control, is_number, make_control
 from cllab.widgets.frames import Frame, Painter
 from cllab.widgets.pacing import ANIMATION_BATCH, Pacer, escapable
+from cllab.widgets.pair_frames import make_painter
 
 CLOCKS = ("time", "frame")
 POINTER = ("mouse", "pressed")
@@ -191,6 +192,8 @@ class Live(View):
                 )
         finally:
             self._status["printed"] = printed.getvalue()[-_MAX_PRINTED:]
+        if result is None:
+            raise ArgumentError("The live function returned None. Return the array to draw.")
         frame = self._painter.paint(result)
         kernels = [span.seconds for span in profile.spans if span.kind == "kernel"]
         clocks = {name: state[name] for name in CLOCKS if name in self._inputs}
@@ -225,8 +228,9 @@ def live(
     *,
     play: bool | None = None,
     reset: Callable[[], object] | None = None,
+    kind: Any = None,
     cmap: str | None = None,
-    limits: Limits | None = None,
+    limits: Limits | tuple[Limits, Limits] | None = None,
     **controls: Any,
 ) -> Live:
     """Draws the array that `function` returns, and again whenever an argument changes.
@@ -237,7 +241,13 @@ def live(
 
     `play=True` animates a function that takes no clock, and `play=False` starts paused. `reset`
     makes a simulation's state: it is called first, by the Reset button, and after a crash.
+
+    `kind`, `cmap` and `limits` are as in `cllab.show`:
+
+        live(step, kind="points", limits=(-2, 2), play=True, reset=start)
     """
+    if not isinstance(kind, str | None):  # no control is made from text, so both meanings fit
+        controls["kind"], kind = kind, None
     if isinstance(function, Kernel | Launch) or not callable(function):
         raise ArgumentError(
             f"live takes a function that returns the array to draw, not a "
@@ -261,7 +271,7 @@ def live(
             made[name] = make_control(name, default)
         elif default is inspect.Parameter.empty:
             raise ArgumentError(f"{name} needs a range, as in live(function, {name}=(0.0, 1.0)).")
-    return Live(function, made, inputs, Painter(cmap, limits), play, reset)
+    return Live(function, made, inputs, make_painter(kind, cmap, limits), play, reset)
 
 
 def _button(label: str, icon: str, action: Callable[[], None]) -> Any:

@@ -98,17 +98,18 @@ export function formatSeconds(/** @type {number} */ seconds) {
 export const threeDigits = (/** @type {number} */ value) =>
   Math.abs(value) >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
 
-// Fills `node` with a colour bar, and a key to the marks for NaN and infinity.
+// Fills `node` with a colour bar, a key to the marks for NaN and infinity, and any notes.
 export function showLegend(node, legend) {
   const text = JSON.stringify(legend);
   if (node.shown === text) return;
   node.shown = text;
-  const { stops = [], ends, marks = [] } = legend;
+  const { stops = [], ends, marks = [], notes = [] } = legend;
   const bar = element("span", "cllab-bar");
   bar.style.background = `linear-gradient(to right, ${stops.join(",")})`;
   node.replaceChildren(
     ...(stops.length ? [element("span", "cllab-key", ends[0], bar, ends[1])] : []),
     ...marks.map(([label, colour]) => swatch(colour, label)),
+    ...notes.map((note) => element("span", "cllab-key", note)),
   );
 }
 

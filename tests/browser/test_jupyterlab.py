@@ -193,6 +193,17 @@ def test_an_animation_follows_the_mouse_and_ends_with_its_view(notebook):
     until(lambda: stands_still("len(calls)"))
 
 
+def test_live_points_show_their_limits_and_what_is_left_out(notebook):
+    notebook.run("at = np.float32([[0.5, 0.5], [9, 0], [np.nan, 0]])")
+    cell = notebook.run("""
+        %%clkernel --live --kind points --limits -1,1
+        kernel void stay(global float2 *at) { at[get_global_id(0)] *= 1; }
+    """)
+    for text in ("3 points", "x -1 to 1", "1 NaN", "1 outside"):
+        expect(cell.locator(".cllab-legend")).to_contain_text(text)
+    assert pixel(cell.locator("canvas"), 384, 128) == [0x56, 0xB4, 0xE9]
+
+
 def test_a_hidden_tab_keeps_few_of_the_frames_that_another_asks_for(notebook):
     cell = notebook.run("view = cllab.widgets.live(lambda: np.eye(4))\nview")
     expect(cell.locator("canvas")).to_be_visible()

@@ -27,7 +27,7 @@ _MAX_CELLS = 1280  # along one side of a picture
 _MAX_MARKS = 100  # along one side, so that a single NaN stays visible
 _MAX_LABELLED_SIDE = 16
 _MAX_SLICES = 4
-_LARGEST = 1e300  # matplotlib's own arithmetic overflows near the largest double
+LARGEST = 1e300  # matplotlib's own arithmetic overflows near the largest double
 ODD_VALUES = (("NaN", np.isnan, style.VERMILION), ("infinite", np.isinf, style.PINK))
 
 
@@ -51,9 +51,13 @@ def picture(
         kind, figure = "heat map", heat_maps(_planes(data), colours, limits or _scale(data))[0]
     marks = [Patch(color=colour, label=label) for label, colour in odd_value_labels(data)]
     style.legend_below(figure, figure.axes[0].get_legend_handles_labels()[0] + marks)
+    return Picture(titled(figure, title), f"{kind} of {array.dtype.name}, shape {array.shape}")
+
+
+def titled(figure: Figure, title: str) -> Figure:
     if title:
         figure.suptitle(one_line(title, 80), fontsize=11, color=style.INK, **style.LITERAL)
-    return Picture(figure, f"{kind} of {array.dtype.name}, shape {array.shape}")
+    return figure
 
 
 def pixel_table(array: Data) -> Markup:
@@ -106,7 +110,7 @@ def checked_limits(limits: Limits | None) -> Limits | None:
         low, high = map(float, limits)
     except (TypeError, ValueError):
         low = high = math.nan
-    if not -_LARGEST <= low < high <= _LARGEST:
+    if not -LARGEST <= low < high <= LARGEST:
         raise ArgumentError(f"limits is {limits!r}. Pass two finite numbers, the lower first.")
     return low, high
 
@@ -115,7 +119,7 @@ def finite_range(data: Data) -> Limits:
     finite = data if data.dtype.kind != "f" or np.isfinite(data).all() else data[np.isfinite(data)]
     if finite.size == 0:
         return 0.0, 1.0
-    low, high = np.clip([float(finite.min()), float(finite.max())], -_LARGEST, _LARGEST)
+    low, high = np.clip([float(finite.min()), float(finite.max())], -LARGEST, LARGEST)
     return low, high
 
 
@@ -163,7 +167,7 @@ def plot(parts: dict[str, Data], limits: Limits | None) -> Figure:
         axes.set_ylim(limits)
     margin = max(0.5, len(data) / 100)
     axes.set_xlim(-margin, len(data) - 1 + margin)
-    axes.xaxis.set_major_locator(_whole_ticks())
+    axes.xaxis.set_major_locator(whole_ticks())
     axes.set_xlabel("index", fontsize=9, color=style.INK)
     axes.grid(axis="y", color=style.FAINT, linewidth=0.6)
     return figure
@@ -178,7 +182,7 @@ def _envelope(data: Data, starts: Data) -> tuple[Data, Data]:
     else:
         extremes = [np.fmin.reduceat(data, starts), np.fmax.reduceat(data, starts)]
         x, y = starts.repeat(2), np.column_stack(extremes).ravel()
-    return x, np.clip(y.astype(float), -_LARGEST, _LARGEST)
+    return x, np.clip(y.astype(float), -LARGEST, LARGEST)
 
 
 def _scale(data: Data) -> Limits:
@@ -195,20 +199,26 @@ def heat_maps(
     norm = Normalize(*limits or _scale(np.stack(list(planes.values()))))
     for axes, (label, values) in zip(panels, planes.items(), strict=False):
         plane = np.abs(values) if is_complex else values
-        image = _draw(axes, _shrunk(plane, _MAX_CELLS), plane.shape, cmap=colours, norm=norm)
-        _mark_odd_values(axes, plane)
+        image = draw_plane(axes, plane, colours, norm)
         if label:
             axes.set_title(label, fontsize=9, color=style.INK, **style.LITERAL)
         if max(plane.shape) * len(planes) <= _MAX_LABELLED_SIDE:
             _write_values(axes, plane, image)
-    bar = figure.colorbar(image, ax=panels, pad=0.03, aspect=22)
-    bar.ax.spines["outline"].set(edgecolor=style.GREY, linewidth=0.5)
-    bar.ax.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=9)
+    bar = style.colour_bar(figure, image, panels, "magnitude" if is_complex else "")
     if not kinds & {"f", "c"}:
-        bar.locator = _whole_ticks()
-    if is_complex:
-        bar.set_label("magnitude", fontsize=9, color=style.INK)
+        bar.locator = whole_ticks()
     return figure, panels
+
+
+def draw_plane(axes: Axes, plane: Data, colours: Colormap, norm: Normalize) -> AxesImage:
+    image = _draw(axes, _shrunk(plane, _MAX_CELLS), plane.shape, cmap=colours, norm=norm)
+    _mark_odd_values(axes, plane)
+    return image
+
+
+def is_pale(colours: Data) -> Data:
+    """Whether black shows better than white on each RGB or RGBA colour."""
+    return colours[..., :3] @ [0.3, 0.59, 0.11] > 0.5
 
 
 def _planes(data: Data) -> dict[str, Data]:
@@ -258,15 +268,14 @@ def new_panels(shape: tuple[int, ...], count: int, beside: float) -> tuple[Figur
     panels = list(figure.subplots(1, count, sharey=True, squeeze=False)[0])
     for axes in panels:
         style.tidy(axes)
-        axes.grid(False)
-        axes.spines[:].set(visible=True, color=style.GREY, linewidth=0.5)
+        style.frame(axes)
         axes.set_box_aspect(ratio)
-        axes.xaxis.set_major_locator(_whole_ticks())
-        axes.yaxis.set_major_locator(_whole_ticks())
+        axes.xaxis.set_major_locator(whole_ticks())
+        axes.yaxis.set_major_locator(whole_ticks())
     return figure, panels
 
 
-def _whole_ticks() -> MaxNLocator:
+def whole_ticks() -> MaxNLocator:
     return MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
 
 
@@ -291,7 +300,7 @@ def _shrunk(data: Data, most: int) -> Data:
             widths = np.diff(columns).reshape(-1, *[1] * (data.ndim - 2))
             bands = (data[a:b].mean(axis=0, dtype=float) for a, b in itertools.pairwise(rows))
             data = np.array([np.add.reduceat(band, columns[:-1]) / widths for band in bands])
-        return data.astype(float).clip(-_LARGEST, _LARGEST)
+        return data.astype(float).clip(-LARGEST, LARGEST)
 
 
 def _mark_odd_values(axes: Axes, data: Data) -> None:
@@ -312,8 +321,8 @@ def _write_values(axes: Axes, plane: Data, image: AxesImage) -> None:
     size = min(9, 540 / max(*plane.shape, 10) / max(map(len, labels.values())) * 0.8)
     if size < 5.5:
         return
-    lightness = image.to_rgba(_shrunk(plane, _MAX_CELLS))[..., :3] @ [0.3, 0.59, 0.11]
+    pale = is_pale(image.to_rgba(_shrunk(plane, _MAX_CELLS)))
     for (y, x), label in labels.items():
-        light = lightness[y, x] > 0.5 or not np.isfinite(plane[y, x])
+        light = pale[y, x] or not np.isfinite(plane[y, x])
         colour = "black" if light else "white"
         axes.text(x, y, label, ha="center", va="center", size=size, color=colour, in_layout=False)

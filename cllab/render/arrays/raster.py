@@ -1,10 +1,10 @@
 """Arrays as pixels, one for each element. Unlike a figure, this is quick enough to animate."""
 
 import io
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import Colormap, to_hex, to_rgb
 from PIL import Image
 
 from cllab.render.arrays.pictures import ODD_VALUES, Data, Limits, colour_map, odd_value_labels
@@ -56,12 +56,15 @@ def encode(image: Image.Image, kind: Literal["jpeg", "png"]) -> bytes:
 
 def legend(plane: Data, limits: Limits, cmap: str | None) -> dict[str, object]:
     """What a colour bar shows, as plain data. A colour picture has only the marks."""
-    stops: Any = [] if plane.ndim == 3 else colour_map(cmap, plane)(np.linspace(0, 1, 17))
     return {
-        "stops": [to_hex(stop) for stop in stops],
+        "stops": [] if plane.ndim == 3 else stops(colour_map(cmap, plane)),
         "ends": [f"{end:.4g}" for end in limits],
         "marks": odd_value_labels(plane) if plane.dtype.kind == "f" else [],
     }
+
+
+def stops(colours: Colormap) -> list[str]:
+    return [to_hex(stop) for stop in colours(np.linspace(0, 1, 17))]
 
 
 def _levels(values: Data, limits: Limits, top: int) -> Data:

@@ -115,7 +115,9 @@ def test_bad_settings_are_refused(program):
 
 
 def test_a_sweep_rounds_for_each_local_size(device):
-    source = "kernel void k(global int *x, int n) { int i = get_global_id(0); if (i < n) x[i] = 7; }"
+    source = (
+        "kernel void k(global int *x, int n) { int i = get_global_id(0); if (i < n) x[i] = 7; }"
+    )
     x = ints(101)
     sweep = cllab.tune(
         source, (x, 101), over=x, local=[8, 32], round_up=True, expect={"x": x + 7}, progress=False
