@@ -3,22 +3,15 @@
 Run it in an environment that lacks cllab. It fails if a package that was there has changed.
 """
 
-import re
 import sys
 from importlib import invalidate_caches, metadata
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from manual import CHECKOUT, cell_in, readme_cell
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-CHECKOUT = Path(__file__).resolve().parents[1]
 IS_INSTALLED = "import sys; assert cllab.__file__.startswith(sys.prefix), cllab.__file__"
-
-
-def cell_in(page: str, start: str) -> str:
-    text = (CHECKOUT / page).read_text("utf-8")
-    return next(each for each in re.findall(r"(?ms)^```\w+\n(.*?)^```", text) if start in each)
 
 
 def packages() -> set[str]:
@@ -32,7 +25,7 @@ def main() -> None:
         install.replace("git+URL", f"git+{CHECKOUT.as_uri()}"),
         "%load_ext cllab",
         IS_INSTALLED,
-        cell_in("README.md", "%%clkernel"),
+        readme_cell(),
     ]
     notebook, before = new_notebook(cells=[*map(new_code_cell, sources)]), packages()
     try:

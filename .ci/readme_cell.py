@@ -1,22 +1,19 @@
 """Runs the README's cell on the installed cllab, outside the checkout, and checks its array."""
 
 import contextlib
-import re
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
-
-README = Path(__file__).resolve().parents[1] / "README.md"
+from manual import readme_cell
 
 
 def main() -> None:
-    (cell,) = re.findall(r"(?ms)^```python\n(%%clkernel.*?)^```", README.read_text("utf-8"))
     shell = InteractiveShell.instance()
     with contextlib.chdir(tempfile.gettempdir()):
-        for source in ("%load_ext cllab", cell):
+        for source in ("%load_ext cllab", readme_cell()):
             shell.run_cell(source).raise_error()
     assert Path(shell.user_ns["cllab"].__file__).is_relative_to(sys.prefix)
     y, x = np.indices((512, 512))

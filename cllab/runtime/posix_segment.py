@@ -9,8 +9,11 @@ import mmap
 import os
 import sys
 import tempfile
+import threading
 import weakref
-from typing import Any
+
+from cllab.runtime.forks import at_fork
+from cllab.runtime.mapped_bytes import MappedBytes
 
 assert sys.platform != "win32"
 
@@ -28,10 +31,11 @@ _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ct
 _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 _libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 
+_kept_apart: "weakref.WeakValueDictionary[int, Segment]" = weakref.WeakValueDictionary()
+_forking = threading.local()  # `copies` pairs each of those with its copy for the child
 
-class Segment:
-    """Page-aligned bytes; `np.asarray(segment)` is a view that keeps them mapped."""
 
+class Segment(MappedBytes):
     def __init__(self, nbytes: int, descriptor: int | None = None, *, fence: int = 0) -> None:
         """Makes a new segment, or maps the one behind `descriptor` and takes that over.
 
@@ -46,15 +50,9 @@ class Segment:
         start += fence + (-start % _HUGE_PAGE if room > nbytes else 0)
         self.address = _map_shared(start, nbytes, self.descriptor)
 
-    def copy(self) -> "Segment":
-        twin = Segment(self.nbytes)
-        ctypes.memmove(twin.address, self.address, self.nbytes)
-        return twin
-
-    def become(self, other: "Segment") -> None:
-        """Puts the other's memory, of the same size, behind this address and open descriptor."""
-        os.dup2(other.descriptor, self.descriptor, inheritable=False)
-        _map_shared(self.address, self.nbytes, self.descriptor)
+    def keep_apart_from_forks(self) -> None:
+        """A forked child gets its own copy, as of a numpy array. The descriptor must stay open."""
+        _kept_apart[self.address] = self
 
     def use_huge_pages(self) -> None:
         """As numpy does for large arrays. Linux gives them to shared memory only in this way.
@@ -68,10 +66,26 @@ class Segment:
             if _libc.madvise(self.address + at, _HUGE_PAGE, _MADV_COLLAPSE):
                 return  # before Linux 6.1, or there are none to be had
 
-    @property
-    def __array_interface__(self) -> dict[str, Any]:
-        data = (self.address, False)
-        return {"version": 3, "shape": (self.nbytes,), "typestr": "|u1", "data": data}
+
+def _copy_for_child() -> None:
+    """The copy comes first, since the parent may write to a segment as soon as it has forked."""
+    _forking.copies = copies = []
+    for segment in list(_kept_apart.values()):
+        copies.append((segment, twin := Segment(segment.nbytes)))
+        ctypes.memmove(twin.address, segment.address, segment.nbytes)
+
+
+def _take_copies() -> None:
+    for segment, twin in vars(_forking).pop("copies", ()):
+        os.dup2(twin.descriptor, segment.descriptor, inheritable=False)
+        _map_shared(segment.address, segment.nbytes, segment.descriptor)
+
+
+at_fork(
+    before=_copy_for_child,
+    after_in_parent=lambda: vars(_forking).clear(),
+    after_in_child=_take_copies,
+)
 
 
 def untouched_memory(nbytes: int) -> mmap.mmap:

@@ -12,6 +12,8 @@ import weakref
 from ctypes import wintypes
 from typing import Any
 
+from cllab.runtime.mapped_bytes import MappedBytes
+
 assert sys.platform == "win32"
 
 _PAGING_FILE = -1
@@ -39,9 +41,7 @@ _allocate = _function("VirtualAlloc", _Pointer, _Pointer, _Size, _Word, _Word)
 _free = _function("VirtualFree", wintypes.BOOL, _Pointer, _Size, _Word)
 
 
-class Segment:
-    """Page-aligned bytes; `np.asarray(segment)` is a view that keeps them mapped."""
-
+class Segment(MappedBytes):
     def __init__(self, nbytes: int, name: str | None = None, *, fence: int = 0) -> None:
         """Makes a new segment, or maps the one called `name`.
 
@@ -62,10 +62,8 @@ class Segment:
     def use_huge_pages(self) -> None:
         """Windows gives them only to an account with a special right, so this does nothing."""
 
-    @property
-    def __array_interface__(self) -> dict[str, Any]:
-        data = (self.address, False)
-        return {"version": 3, "shape": (self.nbytes,), "typestr": "|u1", "data": data}
+    def keep_apart_from_forks(self) -> None:
+        """Windows never forks, so this does nothing."""
 
     def _map_at(self, handle: int, address: int | None) -> int | None:
         mapped: int | None = _map(handle, _FILE_MAP_WRITE, 0, 0, self.nbytes, address)

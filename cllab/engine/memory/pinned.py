@@ -2,10 +2,6 @@
 
 import itertools
 import math
-import os
-import sys
-import threading
-import weakref
 from typing import Any
 
 import numpy as np
@@ -19,11 +15,8 @@ from cllab.engine.memory.staging import GuardedSegment
 from cllab.model.errors import DeviceError
 from cllab.model.units import format_bytes
 from cllab.runtime.limits import usable_memory
-from cllab.runtime.segment import Segment
 
 _serials = itertools.count()
-_segments: "weakref.WeakValueDictionary[int, Segment]" = weakref.WeakValueDictionary()
-_forking = threading.local()  # `copies` pairs each segment with its copy for the child
 
 
 class PinnedMemory(GuardedSegment, PinnedBase):
@@ -31,9 +24,8 @@ class PinnedMemory(GuardedSegment, PinnedBase):
 
     def __init__(self, nbytes: int) -> None:
         super().__init__(nbytes)
-        serial = next(_serials)
-        self.arm(guard_byte(-serial - 1))
-        _segments[serial] = self.segment
+        self.arm(guard_byte(-next(_serials) - 1))
+        self.segment.keep_apart_from_forks()
         self._attached: dict[Session, Resource] = {}
         self._last_view: tuple[tuple[Session, int, int], Resource] | None = None
 
@@ -78,25 +70,3 @@ def find_pinned(data: NDArray[np.uint8] | None) -> tuple[PinnedMemory, int] | No
     if data is None or not isinstance(base, PinnedMemory) or not data.size:
         return None
     return base, GUARD_BYTES + data.ctypes.data - base.data.ctypes.data
-
-
-if sys.platform != "win32":  # which never forks
-
-    def _copy_for_child() -> None:
-        """Shared memory stays shared across a fork, where a numpy array becomes two.
-
-        The copy comes first, since the parent may write to the array as soon as it has forked.
-        """
-        _forking.copies = copies = []
-        for segment in list(_segments.values()):
-            copies.append((segment, segment.copy()))
-
-    def _take_copies() -> None:
-        for segment, copy in vars(_forking).pop("copies", ()):
-            segment.become(copy)
-
-    os.register_at_fork(
-        before=_copy_for_child,
-        after_in_parent=lambda: vars(_forking).clear(),
-        after_in_child=_take_copies,
-    )

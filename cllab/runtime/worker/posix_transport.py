@@ -136,18 +136,18 @@ class ClientTransport:
 
 
 class ServerTransport:
-    """The worker's end, made of `ClientTransport.arguments`."""
+    """The worker's end, made of `ClientTransport.arguments`. `calls` and `answers` block."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
         inherited = [*map(int, arguments)]
         for descriptor in inherited:
             os.set_inheritable(descriptor, False)  # a driver may start a linker
-        _lifeline, self._calls, self._answers, side_channel, mailbox = inherited
+        _lifeline, self.calls, self.answers, side_channel, mailbox = inherited
         self._side_channel = socket.socket(fileno=side_channel)
         self.mailbox = Mailbox(Segment(MAILBOX_BYTES, mailbox, fence=FENCE_BYTES))
         poller = select.poll()
-        poller.register(self._calls, select.POLLIN)
-        self.poll = poller.poll  # true if `read` would not block
+        poller.register(self.calls, select.POLLIN)
+        self.poll = poller.poll  # true if reading `calls` would not block
 
     def receive(self, nbytes: int, key: str) -> Segment:
         while True:  # an interrupted share leaves its descriptor behind
@@ -158,10 +158,3 @@ class ServerTransport:
         segment = Segment(nbytes, descriptor, fence=FENCE_BYTES)
         segment.close_descriptor()
         return segment
-
-    def read(self) -> bytes:
-        return os.read(self._calls, _READ_BYTES)
-
-    def write(self, data: bytes) -> None:
-        while data:
-            data = data[os.write(self._answers, data) :]

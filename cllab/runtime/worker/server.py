@@ -8,6 +8,8 @@ from typing import Any
 from cllab.runtime.worker.framing import PROTOCOL, frame, take_frame
 from cllab.runtime.worker.system import ServerTransport, processes
 
+_READ_BYTES = 1 << 16
+
 
 def main(factory: str, *arguments: str) -> None:
     processes.prepare_worker(arguments)
@@ -31,7 +33,7 @@ class _Server:
         mailbox, received = transport.mailbox, bytearray()
         while True:
             mailbox.watch(self._answer, transport.poll)
-            if not (data := transport.read()):
+            if not (data := os.read(transport.calls, _READ_BYTES)):
                 return
             mailbox.wake(self._answer)
             received += data
@@ -39,7 +41,9 @@ class _Server:
                 serial, batch = message
                 if serial:
                     answer = self._answer(serial, batch) if batch else self._last_answer
-                    transport.write(frame(answer))
+                    unsent = frame(answer)
+                    while unsent:
+                        unsent = unsent[os.write(transport.answers, unsent) :]
                 else:
                     self._run_posted(batch)
                     self._host.flush()

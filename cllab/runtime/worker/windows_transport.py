@@ -133,31 +133,24 @@ class ClientTransport:
 
 
 class ServerTransport:
-    """The worker's end, made of `ClientTransport.arguments`."""
+    """The worker's end, made of `ClientTransport.arguments`. `calls` and `answers` block."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self._handle, answers = map(int, arguments[:2])
         for handle in (self._handle, answers):
             os.set_handle_inheritable(handle, False)  # a driver may start a linker
-        self._calls = msvcrt.open_osfhandle(self._handle, os.O_RDONLY)
-        self._answers = msvcrt.open_osfhandle(answers, os.O_WRONLY)
+        self.calls = msvcrt.open_osfhandle(self._handle, os.O_RDONLY)
+        self.answers = msvcrt.open_osfhandle(answers, os.O_WRONLY)
         self.mailbox = Mailbox(self.receive(MAILBOX_BYTES, arguments[2]))
 
     def poll(self, _milliseconds: int) -> bool:
-        """Whether `read` would not block."""
+        """Whether reading `calls` would not block."""
         return _is_readable(self._handle)
 
     def receive(self, nbytes: int, key: str) -> Segment:
         segment = Segment(nbytes, key, fence=FENCE_BYTES)
         segment.close_descriptor()
         return segment
-
-    def read(self) -> bytes:
-        return os.read(self._calls, _READ_BYTES)
-
-    def write(self, data: bytes) -> None:
-        while data:
-            data = data[os.write(self._answers, data) :]
 
 
 def _is_readable(handle: int) -> bool:
