@@ -10,7 +10,7 @@ from cllab.api.sweep_launches import BestLaunch, VectorKernel, without_data
 from cllab.engine.build.builds import ProgramBuilds
 from cllab.engine.devices.selection import active, active_backend
 from cllab.model.errors import Error
-from cllab.model.outcome import Result, format_config
+from cllab.model.outcome import Result, SweepRecord, format_config, median_of
 from cllab.render.reports.sweep_tables import sweep_report
 from cllab.render.view import Markup
 from cllab.tools.tune.problem import DeviceModel, Plan, Values, chosen_kernel
@@ -18,7 +18,6 @@ from cllab.tools.tune.problem import DeviceModel, Plan, Values, chosen_kernel
 if TYPE_CHECKING:
     from cllab.render.view import Picture
 
-_RANKS = ("best", "tie", "slower", "dropped", "")
 _SHOWN_ROWS = 10
 
 
@@ -27,18 +26,16 @@ class Sweep:
 
     def __init__(
         self,
-        kernel: str,
-        results: Sequence[tuple[Result, Plan]],
+        record: SweepRecord,
+        plans: Sequence[Plan],
         labels: Mapping[DeviceModel, str],
         values: Values,
-        *,
-        verified: bool,
     ) -> None:
-        self._kernel = kernel
-        self._results = sorted((result for result, _ in results), key=_order)
-        self._winners = {r.device: (r, plan) for r, plan in results if r.rank == "best"}
+        self._record = record
+        self._results = record.ranked()
+        paired = zip(record.results, plans, strict=True)
+        self._winners = {r.device: (r, plan) for r, plan in paired if r.rank == "best"}
         self._labels = labels
-        self._verified = verified
         self._values = without_data(values)
         self._launches: dict[str, Launch] = {}
         self._kernels: dict[str, Kernel] = {}
@@ -73,27 +70,36 @@ class Sweep:
         """The defines, the swept options and the local size of `best`."""
         return dict(self._winner()[0].config)
 
+    @property
+    def effects(self) -> dict[str, float]:
+        """Which settings matter, most first: the time with each one's worst value over its best.
+
+        `{"TILE": 2.0, "UNROLL": 1.01}` says that TILE can double the time. It is for the device of
+        `best`, and is empty where too few configurations were timed to tell.
+        """
+        return dict(self._record.effects[self._winner()[0].device])
+
     def table(self) -> Markup:
         """Every row."""
-        return sweep_report(self._kernel, self._results, self._verified, len(self._results))
+        return sweep_report(self._record, None)
 
     def plot(self) -> "Picture":
-        """Time against each setting that was swept."""
+        """Time against each setting, the effects, and how a search's best time fell."""
         from cllab.render.reports.sweep_plot import sweep_plot
 
         self._winner()
-        return sweep_plot(self._kernel, self._results)
+        return sweep_plot(self._record)
 
     def __repr__(self) -> str:
-        return sweep_report(self._kernel, self._results, self._verified, _SHOWN_ROWS).text
+        return sweep_report(self._record, _SHOWN_ROWS).text
 
     def _repr_html_(self) -> str:
-        return sweep_report(self._kernel, self._results, self._verified, _SHOWN_ROWS).html
+        return sweep_report(self._record, _SHOWN_ROWS).html
 
     def _built(self, plan: Plan) -> Kernel:
         """A program of its own, or `best` would skip its checks where `kernel` had been before."""
         program = ProgramBuilds(plan.front_end, active_backend())
-        return VectorKernel(program, chosen_kernel(program, self._kernel))
+        return VectorKernel(program, chosen_kernel(program, self._record.kernel))
 
     def _winner(self) -> tuple[Result, Plan]:
         if not self._winners:
@@ -105,15 +111,7 @@ class Sweep:
                 f"{first.outcome.status}. {first.outcome.message}"
             )
         here = self._labels.get(DeviceModel.of(active.device.info), "") if active.device else ""
-        return self._winners.get(here) or min(self._winners.values(), key=lambda w: _median(w[0]))
-
-
-def _median(result: Result) -> float:
-    return result.outcome.seconds.median if result.outcome.seconds else math.inf
-
-
-def _order(result: Result) -> tuple[str, int, float]:
-    return result.device, _RANKS.index(result.rank), _median(result)
+        return self._winners.get(here) or min(self._winners.values(), key=lambda w: median_of(w[0]))
 
 
 def _row(result: Result) -> dict[str, Any]:
@@ -124,6 +122,7 @@ def _row(result: Result) -> dict[str, Any]:
         "status": outcome.status,
         "rank": result.rank,
         **{name: getattr(outcome.seconds, name, math.nan) for name in ("median", "low", "high")},
+        **({} if result.flops is None else {"rate": result.rate}),
         "runs": outcome.runs,
         "device": result.device,
         "message": outcome.message,

@@ -1,7 +1,10 @@
 """`cllab.tune`."""
 
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 from cllab.analysis.source.flattening import SourceFile, read_file
@@ -13,31 +16,36 @@ from cllab.engine.devices.interrupts import listen_for_stop
 from cllab.engine.devices.selection import active, check_timeout
 from cllab.frontends.interface import FrontEnd
 from cllab.frontends.opencl_c import OpenCLFrontEnd
-from cllab.frontends.registry import make_unit
-from cllab.frontends.spirv_module import SUFFIXES, read_module, spirv_front_end
+from cllab.frontends.registry import PathLike, make_unit
+from cllab.frontends.spirv_module import SUFFIXES, joined, read_module, spirv_front_end
 from cllab.model.errors import ArgumentError, BuildError
+from cllab.model.outcome import Config, SweepRecord, by_device
 from cllab.spirv import Module
+from cllab.tools.tune.budget import Budget
+from cllab.tools.tune.effects import effects
+from cllab.tools.tune.guide import Guide
 from cllab.tools.tune.keys import digest
+from cllab.tools.tune.planner import Planner
 from cllab.tools.tune.problem import (
-    Plan,
     Problem,
     Values,
     chosen_kernel,
     fixed_values,
     on_host,
-    varying_values,
 )
+from cllab.tools.tune.rank_notes import with_rank_notes
 from cllab.tools.tune.reference import Reference
 from cllab.tools.tune.scheduler import open_scheduler
 from cllab.tools.tune.search import Search
-from cllab.tools.tune.space import configurations, defines_of, is_passed_to, range_of
+from cllab.tools.tune.settings import defines_of, is_passed_to, setting
+from cllab.tools.tune.space import Space, refuse_columns
 from cllab.tools.tune.store import Store
 
 _DEFAULT_TIMEOUT = 10.0
 
 
 def tune(
-    kernel: Kernel | Program | Module | bytes | str | os.PathLike[str],
+    kernel: Kernel | Program | Module | bytes | PathLike | Sequence[PathLike],
     args: Arguments,
     *,
     over: Any,
@@ -54,76 +62,108 @@ def tune(
     name: str | None = None,
     options: str | Sequence[str] = "",
     progress: bool = True,
+    budget: int | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    configs: Iterable[Mapping[str, Any]] | None = None,
+    flops: float | Callable[..., float] | None = None,
 ) -> Sweep:
     """Finds the fastest combination of `defines` and `local` that gives the right answer.
 
         cllab.tune(matmul, (a, b, c), over=lambda W: (n // W, n), defines={"W": [1, 2, 4]},
                    local=[(8, 8), (16, 16)], expect={"c": a @ b})
 
-    `kernel` may also be source, SPIR-V or a path, built with `options`, or with each of a list of
-    them in turn; `name` picks its kernel.
-    `over`, `local`, `where` and any number or `cllab.local` in `args` may be functions of the
-    defines and of `local`. `expect` maps parameters to their right values; without it, a
+    `kernel` may also be source, SPIR-V, a path or a list of paths to join. It is built with
+    `options`, or with each of a list of them in turn; `name` picks its kernel.
+    `configs` lists configurations as dicts, where a product of values does not suit.
+    `over`, `local`, `where`, `flops` and any number or `cllab.local` in `args` may be functions of
+    the defines and of `local`. `expect` maps parameters to their right values; without it, a
     configuration has to agree with most of the others. `timeout` is seconds for each launch.
     `round_up` rounds each range up to whole groups, as in `kernel.over`.
+
+    Every configuration is measured, unless `budget` says how many or `seconds` for how long. Then
+    each is chosen by the times so far, and `seed` sets the random choices.
+    `flops` is the floating-point operations of one launch, and adds a rate to the results.
     `file` keeps results as they come, and the same call resumes from it.
     `executor` is a Dask client or a `concurrent.futures` executor.
     """
     listen_for_stop()
+    limit = Budget.of(budget, seconds, seed)
     by_position, by_name = split_arguments(args)
     values: Values = dict([*enumerate(by_position), *by_name.items()])
-    configs = configurations(defines, local, over, where, options)
-    programs = {
-        each: _program(kernel, name or "", options if each is None else [str(each)])
-        for each in dict.fromkeys(config.get("options") for config in configs)
-    }
-    first, name = next(iter(programs.values()))
-    for define in defines or ():
-        passed = any(is_passed_to(f, define, configs[0]) for f in (over, local, *values.values()))
-        varies = any(config[define] != configs[0][define] for config in configs)
-        if mistake := first.define_problem(str(define), used_elsewhere=passed, varies=varies):
-            raise ArgumentError(f"cllab.tune: {mistake}")
-    variants: dict[str, FrontEnd] = {}  # configurations that differ only in `local` share one
-    plans = []
-    for config in configs:
-        base, own = programs[config.get("options")][0], defines_of(config)
-        if (code := repr((config.get("options"), own))) not in variants:
-            variants[code] = base.with_defines(own) if own else base
-        request = range_of(name or "cllab.tune", over, config, values)
-        request = request.with_rounding("cllab.tune", round_up)
-        plans.append(Plan(variants[code], request, varying_values(values, config)))
+    space = Space(defines, local, over, where, options, configs)
+    listed = [Guide(space, seed, None).first()] if limit else space.listed()
+    _flops(flops, listed[0])
+    planner = Planner(
+        lambda swept: _program(kernel, name or "", options if swept is None else [swept]),
+        over,
+        values,
+        listed[0],
+        round_up=round_up,
+    )
+    for define in defines_of(listed[0]):
+        users = (over, local, *values.values())
+        passed = any(is_passed_to(each, define, listed[0]) for each in users)
+        varies = space.varies(define) if limit else len({repr(c[define]) for c in listed}) > 1
+        planner.check_define(str(define), used_elsewhere=passed, varies=varies)
+    planned = [(config, planner.plan(config)) for config in listed]
     problem = Problem(
-        name,
+        planner.kernel,
         fixed_values(values, shipped=executor is not None),
         _reference(expect, rtol, atol),
         _timeout(timeout),
     )
     key = "" if file is None else _problem_key(problem)
     store = Store(file)
-    with open_scheduler(executor, problem, len(plans)) as scheduler:
-        search = Search(problem, key, configs, plans, store, scheduler)
-        results = search.run(progress)
+    most = min(space.size, limit.count or space.size) if limit else len(planned)
+    with open_scheduler(executor, problem, most) as scheduler:
+        search = Search(problem, key, store, scheduler)
+        if limit:
+            found = search.measure_some(space, planner.plan, limit, progress)
+        else:
+            found = search.measure_all(planned, progress)
 
-    if all(result.outcome.status == "bad arguments" for result in results):
-        raise ArgumentError(results[0].outcome.message)
-    paired = list(zip(results, plans * len(search.labels), strict=True))
-    return Sweep(name, paired, search.labels, problem.values, verified=bool(expect))
+    if all(result.outcome.status == "bad arguments" for result, _ in found):
+        raise ArgumentError(found[0][0].outcome.message)
+    results = with_rank_notes([replace(r, flops=_flops(flops, r.config)) for r, _ in found])
+    record = SweepRecord(
+        planner.kernel,
+        results,
+        verified=bool(expect),
+        effects={device: effects(rows, space.names) for device, rows in by_device(results).items()},
+        combinations=space.size if limit else 0,
+    )
+    return Sweep(record, [plan for _, plan in found], search.labels, problem.values)
+
+
+def _flops(given: object, config: Config) -> float | None:
+    if given is None:
+        return None
+    refuse_columns(config, ["rate"])
+    count = setting("flops", given, config)
+    if isinstance(count, bool) or not (isinstance(count, Real) and 0 < float(count) < math.inf):
+        raise ArgumentError(
+            "cllab.tune: flops is the number of floating-point operations in one launch, such as "
+            f"2 * n**3, not {count!r}."
+        )
+    return float(count)
 
 
 def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[FrontEnd, str]:
     """With its kernel's name, which is empty for whichever one the source turns out to have."""
-    if isinstance(given, str | os.PathLike) and _names_file(given, SUFFIXES):
-        given = read_module(given)
+    parts: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    is_text = bool(parts) and all(isinstance(part, str | os.PathLike) for part in parts)
+    if is_text and any(_names_file(part, SUFFIXES) for part in parts):
+        given, is_text = joined([read_module(part) for part in parts]), False
     if isinstance(given, Module | bytes):
         given, options = Program(spirv_front_end(given, options=options)), ""
-    if isinstance(given, str | os.PathLike):
-        is_text = isinstance(given, str) and not _names_file(given, (".cl",))
-        file = SourceFile("", str(given)) if is_text else read_file(given)
-        return OpenCLFrontEnd.prepare(make_unit([file], None, (), options, ())), name
+    if is_text:
+        files = [_source_file(part, is_listed=part is not given) for part in parts]
+        return OpenCLFrontEnd.prepare(make_unit(files, None, (), options, ())), name
     if not isinstance(given, Kernel | Program):
         raise ArgumentError(
-            "cllab.tune takes a kernel, OpenCL C text, a SPIR-V module or a file's path, not "
-            f"{type(given).__name__}. The range goes in over= and local=."
+            "cllab.tune takes a kernel, OpenCL C text, a SPIR-V module, a path or a list of "
+            f"paths, not {type(given).__name__}. The range goes in over= and local=."
         )
     if options:
         raise ArgumentError("cllab.tune: options is for source text. A kernel has its own.")
@@ -132,6 +172,14 @@ def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[Fr
     if retired := given.program.retired or given.retired:
         raise BuildError(retired)
     return given.program.front_end.refreshed(), given.name
+
+
+def _source_file(part: PathLike, *, is_listed: bool) -> SourceFile:
+    """In a list, a file may have any suffix, as for `cllab.load`."""
+    if isinstance(part, str) and not _names_file(part, (".cl",)):
+        is_path = is_listed and set(part).isdisjoint("\n;{#")
+        return read_file(part) if is_path else SourceFile("", part)
+    return read_file(part)
 
 
 def _names_file(source: str | os.PathLike[str], suffixes: tuple[str, ...]) -> bool:

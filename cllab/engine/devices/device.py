@@ -53,6 +53,21 @@ class Device:
         return self.info.global_memory
 
     @property
+    def local_memory(self) -> int:
+        """The bytes of local memory that one work-group may use."""
+        return self.info.local_memory
+
+    @property
+    def max_work_group_size(self) -> int:
+        """The most work-items in a group. A kernel that needs many registers may get fewer."""
+        return self.info.max_group_size
+
+    @property
+    def extensions(self) -> tuple[str, ...]:
+        """The names of its OpenCL extensions, as in `"cl_khr_fp64" in device.extensions`."""
+        return self.info.extensions
+
+    @property
     def memory_in_use(self) -> int:
         """The bytes that this process's arrays and images take on it."""
         sessions = filter(None, (backend.current for backend in self.backends.values()))

@@ -19,7 +19,7 @@ from cllab.model.device_info import DeviceInfo
 from cllab.model.errors import ArgumentError
 from cllab.model.outcome import Config
 from cllab.tools.tune.reference import Reference
-from cllab.tools.tune.space import setting
+from cllab.tools.tune.settings import setting
 
 Values = Mapping[int | str, object]  # arguments, by position or by name
 

@@ -12,7 +12,8 @@ _REDRAW_SECONDS = 0.1
 
 
 class Progress:
-    def __init__(self, total: int, shown: bool) -> None:
+    def __init__(self, total: int | None, shown: bool, seconds: float | None = None) -> None:
+        self._seconds = seconds
         self._total = total
         self._start = time.monotonic()
         self._drawn = -math.inf
@@ -26,7 +27,7 @@ class Progress:
         if not self._shown or (now - self._drawn < _REDRAW_SECONDS and not urgent):
             return
         self._drawn = now
-        bar = progress_bar(done, self._total, now - self._start, note)
+        bar = progress_bar(done, self._total, now - self._start, note, self._seconds)
         if self._handle:
             self._handle.update(bar)
         elif self._in_jupyter:

@@ -41,7 +41,7 @@ class _Submission(NamedTuple):
 class Scheduler:
     def __init__(self, executor: futures.Executor, width: int, problem: Problem) -> None:
         self._executor = executor
-        self._width = width
+        self.width = width
         self._problem = problem
         self._sweep = uuid.uuid4().hex
         model = DeviceModel.of(active.device.info) if active.device else None
@@ -51,21 +51,37 @@ class Scheduler:
     def models(self) -> list[DeviceModel]:
         with _while_it_lives():
             probes = [
-                self._executor.submit(tasks.identify, self._initiator) for _ in range(self._width)
+                self._executor.submit(tasks.identify, self._initiator) for _ in range(self.width)
             ]
             return sorted({probe.result() for probe in probes})
 
     def run(
         self, tickets: Iterable[Ticket], task_for: Callable[[Ticket], Task]
     ) -> Iterator[tuple[Ticket, Answer | None]]:
-        """Answers as they come; None for a task that no worker would finish.
+        """Answers as they come; None for a task that no worker would finish."""
+        queued = deque(tickets)
+        return self.feed(lambda: queued.popleft() if queued else None, task_for)
+
+    def feed(
+        self,
+        next_ticket: Callable[[], Ticket | None],
+        task_for: Callable[[Ticket], Task],
+        is_overdue: Callable[[], bool] = lambda: False,
+    ) -> Iterator[tuple[Ticket, Answer | None]]:
+        """As `run`, until there is no ticket and no task in flight, or those are overdue.
 
         Tasks are made only as workers come free, so that each carries the latest best time.
         """
-        waiting = deque(map(_Submission, tickets))
-        while waiting or self._flying:
-            while waiting and len(self._flying) < self._width:
+        waiting: deque[_Submission] = deque()
+        while True:
+            while len(self._flying) < self.width:
+                if not waiting and (ticket := next_ticket()) is not None:
+                    waiting.append(_Submission(ticket))
+                if not waiting:
+                    break
                 self._send(waiting[0], task_for(waiting.popleft().ticket))
+            if not self._flying:
+                return
             done, _ = futures.wait(self._flying, 0.2, futures.FIRST_COMPLETED)
             if not done:
                 self._look_for_workers()
@@ -80,10 +96,18 @@ class Scheduler:
                     waiting.append(submission._replace(losses=submission.losses + 1))
                 else:
                     yield submission.ticket, None if isinstance(answer, str) else answer
+            if self._flying and is_overdue():
+                self._dismiss()
+                self._sweep = uuid.uuid4().hex
+                return
 
     def close(self) -> None:
-        for future in self._flying:
-            future.cancel()
+        self._dismiss()
+
+    def _dismiss(self) -> None:
+        """Gives up the tasks in flight, and ends the evaluators that can be reached."""
+        while self._flying:
+            self._flying.popitem()[0].cancel()
         tasks.dismiss(self._sweep)
 
     def _look_for_workers(self) -> None:
@@ -139,8 +163,8 @@ class _Cluster(Scheduler):
             raise DeviceError(f"No Dask worker has a device. {next(iter(answers.values()), '')}")
         return sorted(set(self._workers.values()))
 
-    def close(self) -> None:
-        super().close()
+    def _dismiss(self) -> None:
+        super()._dismiss()
         if self._client.status == "running":
             self._client.run(tasks.dismiss, self._sweep, on_error="ignore")
 

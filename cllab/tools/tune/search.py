@@ -1,27 +1,36 @@
 """The course of a sweep: screen each configuration, check that they agree, and race the best."""
 
+import itertools
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Literal
 
 from cllab.engine.binding.markers import bare
 from cllab.engine.binding.ranges import RangeRequest
+from cllab.engine.devices.selection import active
 from cllab.model.estimate import Estimate, Standing, Verdict
 from cllab.model.outcome import Config, Outcome, Rank, Result, format_config
 from cllab.model.units import format_seconds
+from cllab.tools.bench.lock import DeviceLock
 from cllab.tools.bench.sampling import CLEAR_LOSS
+from cllab.tools.tune.budget import Budget
+from cllab.tools.tune.guide import Guide
 from cllab.tools.tune.keys import digest
 from cllab.tools.tune.problem import DeviceModel, Plan, Problem
 from cllab.tools.tune.progress import Progress
 from cllab.tools.tune.scheduler import Scheduler
+from cllab.tools.tune.space import Point, Space
 from cllab.tools.tune.store import Store
-from cllab.tools.tune.tasks import Task
+from cllab.tools.tune.tasks import Answer, Task
 from cllab.tools.tune.vote import vote
 
 MAX_FINALISTS = 64
+MAX_SEARCH_FINALISTS = 8  # a search's time is better spent on more configurations
+_HOPELESS_MISFITS = 32  # if the arguments fit none of so many, they are what is wrong
 
 _RANKS: dict[Verdict, Rank] = {"fastest": "best", "no difference": "tie", "slower": "slower"}
 _LOST = Outcome("lost", "No worker with this device finished it.")
@@ -39,40 +48,41 @@ class Search:
     """`problem_key` stands for all that the configurations share."""
 
     def __init__(
-        self,
-        problem: Problem,
-        problem_key: str,
-        configs: Sequence[Config],
-        plans: Sequence[Plan],
-        store: Store,
-        scheduler: Scheduler,
+        self, problem: Problem, problem_key: str, store: Store, scheduler: Scheduler
     ) -> None:
         self._problem = problem
-        self._configs = configs
-        self._plans = plans
+        self._problem_key = problem_key
         self._store = store
         self._scheduler = scheduler
         self.labels = _labels(scheduler.models())
-        self._keys = {
-            (model, index): digest(
-                problem_key,
-                model,
-                p.front_end.fingerprint(),
-                _as_stored(p.request, problem),
-                p.values,
-            )
-            for model in self.labels
-            for index, p in enumerate(plans)
-        }
+        self._configs: list[Config] = []
+        self._plans: list[Plan] = []
+        self._keys: dict[_Slot, str] = {}
         self._outcomes: dict[_Slot, Outcome] = {}
         self._bars = dict.fromkeys(self.labels, math.inf)
+        self._max_finalists = MAX_FINALISTS
 
-    def run(self, shown: bool) -> list[Result]:
-        """In the order of the devices, then of the configurations."""
-        progress = Progress(len(self._keys), shown)
+    def measure_all(
+        self, planned: Sequence[tuple[Config, Plan]], shown: bool
+    ) -> list[tuple[Result, Plan]]:
+        slots = [self._add(model, *each) for model in self.labels for each in planned]
+        progress = Progress(len(slots), shown)
+        return self._run(lambda: self._screen(slots, "screen", progress), progress)
+
+    def measure_some(
+        self, space: Space, plan_of: Callable[[Config], Plan], budget: Budget, shown: bool
+    ) -> list[tuple[Result, Plan]]:
+        """Each model of device has a search of its own."""
+        self._max_finalists = MAX_SEARCH_FINALISTS
+        total = budget.count and min(budget.count, space.size) * len(self.labels)
+        progress = Progress(total, shown, budget.seconds)
+        return self._run(lambda: self._explore(space, plan_of, budget, progress), progress)
+
+    def _run(self, screen: Callable[[], None], progress: Progress) -> list[tuple[Result, Plan]]:
+        """The results are in the order in which the configurations were given or chosen."""
         ending = "stopped"
         try:
-            self._screen(list(self._keys), "screen", progress)
+            screen()
             if not self._problem.reference.expected:
                 progress.update(len(self._outcomes), "comparing outputs", urgent=True)
                 for model in self.labels:
@@ -82,27 +92,86 @@ class Search:
             ending = "done"
         finally:
             progress.finish(len(self._outcomes), ending)
-        return [self._result(slot, finals.get(slot)) for slot in self._keys]
+        slots = (slot for slot in self._keys if slot in self._outcomes)
+        return [(self._result(slot, finals.get(slot)), self._plans[slot[1]]) for slot in slots]
+
+    def _add(self, model: DeviceModel, config: Config, plan: Plan) -> _Slot:
+        slot = model, len(self._plans)
+        self._configs.append(config)
+        self._plans.append(plan)
+        code, request = plan.front_end.fingerprint(), _as_stored(plan.request, self._problem)
+        self._keys[slot] = digest(self._problem_key, model, code, request, plan.values)
+        return slot
 
     def _screen(
         self, slots: list[_Slot], kind: Literal["screen", "screen again"], progress: Progress
     ) -> None:
+        # In the order given, times often fall steadily, and no loser could be dropped early.
+        slots = random.Random(0).sample(slots, len(slots))
         for slot in slots:
             if stored := self._stored(slot):
                 self._note(slot, stored)
         slots = [slot for slot in slots if slot not in self._outcomes]
-        # In the order given, times often fall steadily, and no loser could be dropped early.
-        random.Random(0).shuffle(slots)
         progress.update(len(self._outcomes), "starting")
+        for slot, answer in self._scheduler.run(slots, lambda slot: self._task(slot, kind)):
+            self._take(slot, answer, progress)
 
-        def task_for(slot: _Slot) -> Task:
-            return Task(slot[0], (self._plans[slot[1]],), kind, self._bars[slot[0]])
+    def _explore(
+        self, space: Space, plan_of: Callable[[Config], Plan], budget: Budget, progress: Progress
+    ) -> None:
+        # Against the clock, no worker waits for a slow one just to make the search repeatable.
+        lag = None if budget.seconds else 3 * (self._scheduler.width - 1) // 2
+        guides = {model: Guide(space, budget.seed, lag) for model in self.labels}
+        points: dict[_Slot, Point] = {}
 
-        for slot, outcome in self._scheduler.run(slots, task_for):
-            self._record(slot, outcome if isinstance(outcome, Outcome) else _LOST)
-            best = min(self._bars.values())
-            note = f"best {format_seconds(best)}" if best < math.inf else "none works yet"
-            progress.update(len(self._outcomes), note)
+        def add(model: DeviceModel, point: Point) -> _Slot | None:
+            if (config := space.config(point)) is None:
+                return None
+            points[slot := self._add(model, config, plan_of(config))] = point
+            return slot
+
+        def recall(slot: _Slot | None) -> bool:
+            if slot and (stored := self._stored(slot)):
+                self._note(slot, stored)
+                guides[slot[0]].tell(points[slot], _seconds(stored))
+            return slot in self._outcomes
+
+        def next_slot() -> _Slot | None:
+            for model, guide in sorted(guides.items(), key=lambda item: len(item[1])):
+                while budget.allows_more(len(guide)) and not self._fits_nothing():
+                    with _apart_from_timings():
+                        point = guide.propose()
+                    if point is None:
+                        break
+                    if not recall(slot := add(model, point)):
+                        return slot
+            return None
+
+        def is_overdue() -> bool:
+            return budget.is_overdue() and {slot[0] for slot in self._outcomes} == set(guides)
+
+        stored = dict.fromkeys(map(space.point_of, self._store.configs))
+        for point, model in itertools.product(stored, guides):
+            if point is not None:
+                recall(add(model, point))
+        progress.update(len(self._outcomes), "starting")
+        for slot, answer in self._scheduler.feed(next_slot, self._task, is_overdue):
+            self._take(slot, answer, progress)
+            guides[slot[0]].tell(points[slot], _seconds(self._outcomes[slot]))
+
+    def _fits_nothing(self) -> bool:
+        return len(self._outcomes) >= _HOPELESS_MISFITS and all(
+            outcome.status == "bad arguments" for outcome in self._outcomes.values()
+        )
+
+    def _task(self, slot: _Slot, kind: Literal["screen", "screen again"] = "screen") -> Task:
+        return Task(slot[0], (self._plans[slot[1]],), kind, self._bars[slot[0]])
+
+    def _take(self, slot: _Slot, answer: Answer | None, progress: Progress) -> None:
+        self._record(slot, answer if isinstance(answer, Outcome) else _LOST)
+        best = min(self._bars.values())
+        note = f"best {format_seconds(best)}" if best < math.inf else "none works yet"
+        progress.update(len(self._outcomes), note)
 
     def _reject_dissenters(self, model: DeviceModel, progress: Progress) -> None:
         """With nothing to expect, the right output is the one that most configurations give."""
@@ -194,7 +263,7 @@ class Search:
         timed = self._timed(model)
         ranked = sorted(timed, key=lambda slot: (timed[slot].median, slot))
         close = [s for s in ranked if timed[s].low <= CLEAR_LOSS * timed[ranked[0]].median]
-        return close[:MAX_FINALISTS]
+        return close[: self._max_finalists]
 
     def _stored(self, slot: _Slot) -> Outcome | None:
         keys = (self._timeout_key(slot), self._keys[slot])
@@ -225,6 +294,15 @@ class Search:
             outcome = replace(outcome, seconds=standing.seconds, runs=standing.runs)
             rank = _RANKS[standing.verdict]
         return Result(self._configs[slot[1]], self.labels[slot[0]], outcome, rank)
+
+
+def _seconds(outcome: Outcome) -> float:
+    return outcome.seconds.median if outcome.seconds else math.inf
+
+
+def _apart_from_timings() -> AbstractContextManager[None]:
+    """Choosing a configuration would disturb a timing on this machine's processor."""
+    return DeviceLock(active.device.info).host_work() if active.device else nullcontext()
 
 
 def _labels(models: Sequence[DeviceModel]) -> dict[DeviceModel, str]:

@@ -1,129 +1,177 @@
-"""The configurations of a sweep, and the settings that depend on them."""
+"""The configurations of a sweep. There may be too many to list."""
 
-import inspect
 import itertools
+import json
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cllab.engine.binding.range_array import RangeArray
-from cllab.engine.binding.ranges import RangeRequest, request_range
 from cllab.model.errors import ArgumentError
-from cllab.model.outcome import Config, format_config
-from cllab.model.suggestions import nearest
+from cllab.model.outcome import Config
+from cllab.tools.tune.settings import NOT_DEFINES, caller
 
-MAX_COMBINATIONS = 1_000_000
+MAX_COMBINATIONS = 1_000_000  # without a budget
 MAX_CONFIGURATIONS = 20_000  # of those, the ones that `where` lets through
+_SAMPLE = 20_000  # combinations that show whether a space is far too large
 
-_NOT_DEFINES = ("options", "local")
-COLUMNS = (*_NOT_DEFINES, "status", "rank", "median", "low", "high", "runs", "device", "message")
+_RESULT_COLUMNS = ("status", "rank", "median", "low", "high", "runs", "device", "message")
+_LISTED = "configs="  # the axis whose values are whole configurations. No define has this name
+
+Point = tuple[int, ...]  # an index into each axis
 
 
-def configurations(
-    defines: object, local: object, over: object, where: object, options: object = ""
-) -> list[Config]:
-    axes = _define_axes(defines)
-    if options and not isinstance(options, str):
-        axes["options"] = _options_axis(options)
-    if local is not None and not callable(local):
-        axes["local"] = _local_axis(local, over)
-    for name, values in axes.items():
-        if not values:
-            raise ArgumentError(f"cllab.tune: {name} has no values to try. List at least one.")
-    if math.prod(map(len, axes.values())) > MAX_COMBINATIONS:
-        raise _too_many(f"over {MAX_COMBINATIONS:,} combinations. Try fewer values.")
-    if where is not None and not callable(where):
-        raise ArgumentError(
-            f"cllab.tune: where takes a function, such as lambda TILE: TILE <= 32, not {where!r}."
-        )
+class Space:
+    """Every combination of the axes' values. Those that `where` allows are its configurations."""
 
-    kept: list[Config] = []
-    for combination in itertools.product(*axes.values()):
-        config = dict(zip(axes, combination, strict=True))
-        if callable(local):
-            config["local"] = _plain(setting("local", local, config))
-        if where is None or setting("where", where, config):
-            kept.append(config)
+    def __init__(
+        self,
+        defines: object,
+        local: object,
+        over: object,
+        where: object,
+        options: object = "",
+        configs: object = None,
+    ) -> None:
+        axes = _define_axes(defines)
+        if options and not isinstance(options, str):
+            axes["options"] = _options_axis(options)
+        if local is not None and not callable(local):
+            axes["local"] = _local_axis(local, over)
+        self.names = list(axes)  # of the settings that are chosen, and not worked out from others
+        if configs is not None:
+            listed = _listed_axis(configs, [*axes, *["local"] * callable(local)], options)
+            axes, self.names = {_LISTED: listed, **axes}, [*listed[0], *axes]
+        for name, values in axes.items():
+            if not values:
+                raise ArgumentError(f"cllab.tune: {name} has no values to try. List at least one.")
+        if where is not None and not callable(where):
+            raise ArgumentError(
+                "cllab.tune: where takes a function, such as lambda TILE: TILE <= 32, not "
+                f"{where!r}."
+            )
+        self._keys = list(axes)
+        self.axes = list(axes.values())
+        self.shape = tuple(map(len, self.axes))
+        self.size = math.prod(self.shape)
+        self._local = caller("local", local, self.names) if callable(local) else None
+        names = [*self.names, *["local"] * callable(local)]
+        self._where = None if where is None else caller("where", where, names)
+
+    def config(self, point: Sequence[int]) -> Config | None:
+        """None if `where` rules it out."""
+        return self._allowed([axis[at] for axis, at in zip(self.axes, point, strict=True)])
+
+    def listed(self) -> list[Config]:
+        """Every configuration, unless they are too many to measure."""
+        if self.size > MAX_COMBINATIONS:
+            raise _too_many(f"{self.size:,} combinations")
+        if self.size > MAX_CONFIGURATIONS:
+            sample = np.random.default_rng(0).integers(self.shape, size=(_SAMPLE, len(self.shape)))
+            allowed = sum(self.config(point) is not None for point in sample.tolist())
+            if (allowed - 6 * math.sqrt(allowed)) * self.size / _SAMPLE > MAX_CONFIGURATIONS:
+                raise _too_many(f"over {MAX_CONFIGURATIONS:,} configurations")
+        every = map(self._allowed, itertools.product(*self.axes))
+        kept = list(itertools.islice((c for c in every if c is not None), MAX_CONFIGURATIONS + 1))
         if len(kept) > MAX_CONFIGURATIONS:
-            raise _too_many(f"over {MAX_CONFIGURATIONS:,} configurations. Narrow it with where=.")
-    if not kept:
-        raise ArgumentError("cllab.tune: where= rules out every configuration.")
-    return kept
+            raise _too_many(f"over {MAX_CONFIGURATIONS:,} configurations")
+        if not kept:
+            raise ArgumentError("cllab.tune: where= rules out every configuration.")
+        return kept
+
+    def varies(self, name: str) -> bool:
+        if name in self._keys:
+            return len(self.axes[self._keys.index(name)]) > 1
+        return any(each[name] != self.axes[0][0][name] for each in self.axes[0])
+
+    def point_of(self, stored: Mapping[str, object]) -> Point | None:
+        """Of a configuration as a sweep's file has it. None if it is not in this space."""
+        if not stored.keys() >= set(self.names):
+            return None
+        point = []
+        for key, axis, places in zip(self._keys, self.axes, self._places, strict=True):
+            value = {name: stored[name] for name in axis[0]} if key == _LISTED else stored[key]
+            if isinstance(axis, range):
+                at = axis.index(value) if type(value) is int and value in axis else None
+            else:
+                at = places.get(_as_stored(value))
+            if at is None:
+                return None
+            point.append(at)
+        return tuple(point)
+
+    @cached_property
+    def _places(self) -> list[dict[str, int]]:
+        lists = (() if isinstance(axis, range) else axis for axis in self.axes)
+        return [{_as_stored(value): at for at, value in enumerate(axis)} for axis in lists]
+
+    def _allowed(self, values: Iterable[Any]) -> Config | None:
+        config = dict(zip(self._keys, values, strict=True))
+        if _LISTED in config:
+            config = config.pop(_LISTED) | config
+        if self._local:
+            config["local"] = _plain(self._local(config))
+        return config if self._where is None or self._where(config) else None
 
 
-def defines_of(config: Config) -> dict[str, object]:
-    return {name: value for name, value in config.items() if name not in _NOT_DEFINES}
-
-
-def range_of(
-    kernel: str, over: object, config: Config, values: Mapping[int | str, object] | None = None
-) -> RangeRequest:
-    sizes = setting("over", over, config)
-    listed = sizes if isinstance(sizes, tuple | list) else () if sizes is None else (sizes,)
-    request = request_range(kernel, listed, config.get("local"), None, None)
-    if not (request.like and values):
-        return request
-    places = RangeArray(listed[0]).places(list(values.values()))
-    keys = (key for at, key in enumerate(values) if at in places)
-    return request._replace(like=(request.like[0], request.like[1], *keys))
-
-
-def setting(what: str, given: Any, config: Config) -> Any:
-    """A function is passed the settings that it names, or else all of them as one dict."""
-    if not callable(given):
-        return given
-    params = list(inspect.signature(given).parameters.values())
-    named = {param.name: config[param.name] for param in params if param.name in config}
-    unknown = [p.name for p in params if p.name not in config and _is_required(p)]
-    takes_dict = len(unknown) == 1 and not named
-    if takes_dict and (meant := [name for name in config if name.lower() == unknown[0].lower()]):
-        raise ArgumentError(
-            f"cllab.tune: the function for {what} takes {unknown[0]}. Did you mean {meant[0]}?"
-        )
-    try:
-        if takes_dict:
-            return given(dict(config))
-        return given(**(config if any(p.kind is p.VAR_KEYWORD for p in params) else named))
-    except Exception as error:
-        hint = f" Its parameters can be {', '.join(config) or 'none'}." if unknown else ""
-        raise ArgumentError(
-            f"cllab.tune: the function for {what} failed on {format_config(config)} "
-            f"({type(error).__name__}: {error}).{(unknown and nearest(unknown[0], config)) or hint}"
-        ) from error
-
-
-def is_passed_to(given: Any, name: str, config: Config) -> bool:
-    """Whether `setting` would give it that one."""
-    if not callable(given):
-        return False
-    params = inspect.signature(given).parameters
-    takes_all = any(p.kind is p.VAR_KEYWORD for p in params.values())
-    takes_dict = params.keys().isdisjoint(config) and any(map(_is_required, params.values()))
-    return name in params or takes_all or takes_dict
-
-
-def _is_required(param: inspect.Parameter) -> bool:
-    return param.default is param.empty and param.kind is not param.VAR_KEYWORD
-
-
-def _define_axes(defines: object) -> dict[str, list[object]]:
+def _define_axes(defines: object) -> dict[str, Sequence[Any]]:
     if not isinstance(defines, Mapping | None):
         raise ArgumentError(
             f'cllab.tune: defines takes a dict, such as {{"TILE": [8, 16]}}, not {defines!r}.'
         )
-    for name in defines or ():
-        if name in COLUMNS:
+    refuse_columns(defines or (), (*NOT_DEFINES, *_RESULT_COLUMNS))
+    return {name: _distinct(values) for name, values in (defines or {}).items()}
+
+
+def refuse_columns(names: Iterable[str], columns: Sequence[str]) -> None:
+    for name in names:
+        if name in columns:
             raise ArgumentError(
                 f"cllab.tune: the define {name} has the name of a column of the results. "
                 f"Call it {name.upper()}."
             )
-    return {name: _distinct(values) for name, values in (defines or {}).items()}
 
 
-def _options_axis(options: object) -> list[object]:
+def _listed_axis(configs: object, taken: Sequence[str], options: object) -> list[dict[str, object]]:
+    is_list = isinstance(configs, Iterable) and not isinstance(configs, Mapping | str)
+    given = _bounded(configs) if is_list else []
+    if not given or not all(isinstance(each, Mapping) for each in given):
+        raise ArgumentError(
+            "cllab.tune: configs takes a list of one or more dicts, such as "
+            '[{"TILE": 8, "local": 64}, {"TILE": 16, "local": 256}].'
+        )
+    listed = [_without_results(each) for each in given]
+    names = list(listed[0])
+    refuse_columns(names, _RESULT_COLUMNS)
+    for number, each in enumerate(listed):
+        if each.keys() != listed[0].keys():
+            odd = min(map(str, each.keys() ^ listed[0].keys()))
+            raise ArgumentError(
+                f"cllab.tune: only one of configs[0] and configs[{number}] has {odd}. Give every "
+                "configuration the same settings."
+            )
+    if twice := next((n for n in names if n in taken or (n == "options" and options)), None):
+        place = f"{twice}=" if twice in NOT_DEFINES else "defines="
+        raise ArgumentError(
+            f"cllab.tune: {twice} is set by both configs= and {place}. Leave it out of one."
+        )
+    if "options" in names:
+        _options_axis([each["options"] for each in listed])
+    ordered = ({name: _plain(each[name]) for name in names} for each in listed)
+    return list({repr(each): each for each in ordered}.values())
+
+
+def _without_results(config: Mapping[str, object]) -> dict[str, object]:
+    """A row of `sweep.results` is a configuration too."""
+    if not config.keys() >= set(_RESULT_COLUMNS):
+        return dict(config)
+    return dict(itertools.takewhile(lambda item: item[0] != "status", config.items()))
+
+
+def _options_axis(options: object) -> Sequence[object]:
     values = _distinct(options)
     if not all(isinstance(each, str) and each not in ("-D", "-I", "-U") for each in values):
         raise ArgumentError(
@@ -133,7 +181,7 @@ def _options_axis(options: object) -> list[object]:
     return values
 
 
-def _local_axis(local: object, over: object) -> list[object]:
+def _local_axis(local: object, over: object) -> Sequence[object]:
     """A tuple of numbers is one shape, unless the range has only one dimension."""
     is_shape = (
         isinstance(local, tuple)
@@ -145,11 +193,21 @@ def _local_axis(local: object, over: object) -> list[object]:
     return _distinct([local] if is_shape and not is_flat else local)
 
 
-def _distinct(values: object) -> list[object]:
+def _distinct(values: object) -> Sequence[object]:
+    if isinstance(values, range):
+        return values
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]
-    listed = map(_plain, itertools.islice(values, MAX_COMBINATIONS + 1))
-    return list({repr(value): value for value in listed}.values())
+    return list({repr(value): value for value in map(_plain, _bounded(values))}.values())
+
+
+def _bounded(values: Any) -> list[Any]:
+    listed = list(itertools.islice(values, MAX_COMBINATIONS + 1))
+    if len(listed) > MAX_COMBINATIONS:
+        raise ArgumentError(
+            f"cllab.tune: one list has over {MAX_COMBINATIONS:,} values. Give fewer, or a range."
+        )
+    return listed
 
 
 def _plain(value: object) -> object:
@@ -158,5 +216,12 @@ def _plain(value: object) -> object:
     return value.item() if isinstance(value, np.integer | np.bool_ | np.str_) else value
 
 
+def _as_stored(value: object) -> str:
+    return json.dumps(value, default=str)
+
+
 def _too_many(what: str) -> ArgumentError:
-    return ArgumentError(f"cllab.tune: the sweep has {what}")
+    return ArgumentError(
+        f"cllab.tune: the sweep has {what}, too many to measure them all. Add budget=200 to search "
+        "with 200 measurements, or seconds=60 to search for a minute."
+    )

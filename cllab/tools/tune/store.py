@@ -23,6 +23,7 @@ class Store:
         if not isinstance(path, str | os.PathLike | None):
             raise ArgumentError(f"cllab.tune: file takes a path, not {type(path).__name__}.")
         self.outcomes: dict[str, Outcome] = {}
+        self.configs: list[Mapping[str, object]] = []  # of those outcomes, as JSON keeps them
         self.differences: dict[str, str] = {}  # between two configurations' outputs
         self.doing_more: set[str] = set()  # the keys of those where one leaves work undone
         self.finals: dict[str, list[Standing]] = {}
@@ -107,6 +108,8 @@ class Store:
                 fields["runs"],
                 fields.get("fingerprint", ""),
             )
+            if isinstance(record.get("config"), dict):
+                self.configs.append(record["config"])
 
     def _refusal(self, problem: str) -> ArgumentError:
         return ArgumentError(f"cllab.tune: {self._path} {problem}. Choose another file.")

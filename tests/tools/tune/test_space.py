@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab.tools.tune.space import configurations, range_of
+from cllab.tools.tune.settings import range_of
+from cllab.tools.tune.space import Space
 from tests.tools.tune.sweeps import SOURCE, X, tune
+
+TOO_MANY = (
+    "too many to measure them all. Add budget=200 to search with 200 measurements, or seconds=60 "
+    "to search for a minute."
+)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +27,7 @@ from tests.tools.tune.sweeps import SOURCE, X, tune
     ],
 )
 def test_local_sizes(local, over, tried):
-    assert [config["local"] for config in configurations(None, local, over, None)] == tried
+    assert [config["local"] for config in Space(None, local, over, None).listed()] == tried
 
 
 @pytest.mark.parametrize(
@@ -34,7 +40,7 @@ def test_local_sizes(local, over, tried):
     ],
 )
 def test_a_function_gets_what_it_asks_for(over):
-    [config] = configurations({"W": [2, 4], "T": "float"}, lambda W: (W, 1), over, lambda W: W > 2)
+    [config] = Space({"W": [2, 4], "T": "float"}, lambda W: (W, 1), over, lambda W: W > 2).listed()
     assert config == {"W": 4, "T": "float", "local": (4, 1)}
     assert range_of("k", over, config).sizes == (16, 3)
 
@@ -54,11 +60,11 @@ def test_a_function_gets_what_it_asks_for(over):
         ),
         (
             {"defines": dict.fromkeys("ABC", range(101))},
-            "the sweep has over 1,000,000 combinations. Try fewer values.",
+            f"the sweep has 1,030,301 combinations, {TOO_MANY}",
         ),
         (
             {"defines": {"MODE": range(30_000)}},
-            "the sweep has over 20,000 configurations. Narrow it with where=.",
+            f"the sweep has over 20,000 configurations, {TOO_MANY}",
         ),
         (
             {"defines": {"MOD": [1]}, "over": lambda local=None: 8},
@@ -92,6 +98,41 @@ def test_a_function_gets_what_it_asks_for(over):
             {"expect": X},
             'expect maps parameters to their right values, as in {"c": a @ b}, but it is ndarray.',
         ),
+        (
+            {"budget": 2.5},
+            "budget is how many configurations to measure, such as 200, not 2.5. For a time, use "
+            "seconds=.",
+        ),
+        ({"seconds": 0}, "seconds is a positive number, not 0."),
+        ({"seed": -1}, "seed is a whole number from 0, not -1."),
+        ({"where": lambda: False, "budget": 5}, "where= rules out every configuration."),
+        (
+            {"flops": "many"},
+            "flops is the number of floating-point operations in one launch, such as 2 * n**3, "
+            "not 'many'.",
+        ),
+        (
+            {"defines": {"rate": 1}, "flops": 1},
+            "the define rate has the name of a column of the results. Call it RATE.",
+        ),
+        (
+            {"configs": {"MODE": 1}},
+            "configs takes a list of one or more dicts, such as "
+            '[{"TILE": 8, "local": 64}, {"TILE": 16, "local": 256}].',
+        ),
+        (
+            {"configs": [{"A": 1}, {"A": 1, "B": 2}]},
+            "only one of configs[0] and configs[1] has B. Give every configuration the same "
+            "settings.",
+        ),
+        (
+            {"configs": [{"MODE": 1}]},
+            "MODE is set by both configs= and defines=. Leave it out of one.",
+        ),
+        (
+            {"configs": [{"MOD": 1}], "defines": None},
+            "the source never uses MOD. Did you mean MODE?",
+        ),
         ({"rtol": -1}, "rtol is a number from 0, not -1."),
         (
             {"expect": {"y": np.any}, "file": "unused"},
@@ -112,3 +153,11 @@ def test_mistakes(settings, message):
     with pytest.raises(cllab.ArgumentError) as caught:
         tune(**settings)
     assert str(caught.value) == f"cllab.tune: {message}"
+
+
+def test_a_space_that_is_far_too_large_is_refused_from_a_sample():
+    asked = []
+    space = Space(dict.fromkeys("ABC", range(100)), None, None, lambda A: asked.append(A) or A > 95)
+    with pytest.raises(cllab.ArgumentError, match="budget="):
+        space.listed()
+    assert len(asked) <= 20_000
