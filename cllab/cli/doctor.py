@@ -8,6 +8,7 @@ from importlib import metadata
 from cllab import __version__
 from cllab.engine.devices.device import Device, catalogue
 from cllab.engine.devices.selection import devices, use
+from cllab.model.commands import shell_command
 from cllab.model.errors import DeviceError, Error
 from cllab.spirv.authoring import external
 from cllab.spirv.authoring.clang import toolchain
@@ -76,7 +77,7 @@ def _jupyterlab() -> str:
     try:
         return f"version {metadata.version('jupyterlab')}"
     except metadata.PackageNotFoundError:
-        raise Error("Install it: pip install jupyterlab") from None
+        raise Error(f"Install it: {shell_command('pip', 'install', 'jupyterlab')}") from None
 
 
 def _installed(distribution: str) -> str:

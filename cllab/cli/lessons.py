@@ -1,9 +1,9 @@
 """`cllab lessons DIR`: copies the course out, and changes no file that is already there."""
 
 import os
-import shlex
 from pathlib import Path
 
+from cllab.model.commands import shell_command
 from cllab.model.errors import Error
 from cllab.model.units import plural
 from cllab.teaching.course_files import course_files
@@ -28,7 +28,7 @@ def copy_course(folder: Path) -> None:
     if kept:
         print("These differ from the course, and were kept. Rename one to get a new copy of it:")
         print(*(f"  {name}" for name in kept), sep="\n")
-    print(f"Open the course with: jupyter lab {shlex.quote(str(folder.absolute()))}")
+    print(f"Open the course with: {shell_command('jupyter', 'lab', str(folder.absolute()))}")
 
 
 def _create(target: Path, content: bytes) -> None:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from cllab import __version__
 from cllab.cli.doctor import examine
 from cllab.cli.lessons import copy_course
 from cllab.model.errors import Error
@@ -24,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="cllab", description="A GPU lab for Jupyter.")
+    parser.add_argument("--version", action="version", version=f"cllab {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     lessons = commands.add_parser(
         "lessons",

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from cllab.model.commands import shell_command
 from cllab.runtime.limits import explaining_limits
 from cllab.runtime.quirks import loading_environment
 
@@ -151,7 +152,7 @@ def install_advice() -> list[str]:
     if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
         advice.append("conda install -c conda-forge pocl")
     if (sys.platform, platform.machine()) in (("linux", "x86_64"), ("win32", "AMD64")):
-        advice.append("pip install intel-opencl-rt intel-cmplr-lib-rt")
+        advice.append(shell_command("pip", "install", "intel-opencl-rt", "intel-cmplr-lib-rt"))
     if shutil.which("apt-get"):
         advice.append("sudo apt-get install pocl-opencl-icd")
     return advice or ["conda install -c conda-forge pocl"]

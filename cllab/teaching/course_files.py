@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from cllab.model.commands import shell_command
 from cllab.model.errors import ArgumentError, Error
 from cllab.model.suggestions import nearest
 
@@ -33,4 +34,5 @@ def _course_folder() -> Path:
     for folder in (_PACKAGE / "notebooks", _PACKAGE.parent / "notebooks"):
         if folder.is_dir():
             return folder
-    raise Error('The course is missing from this installation. In a clone, run: pip install "."')
+    install = shell_command("pip", "install", ".")
+    raise Error(f"The course is missing from this installation. In a clone, run: {install}")

@@ -3,8 +3,10 @@ import io
 
 import pytest
 
+import cllab
 from cllab.cli import lessons
 from cllab.cli.main import main
+from cllab.model.commands import shell_command
 from cllab.teaching import course_files
 
 
@@ -34,7 +36,8 @@ def contents(folder):
 
 def test_the_course_is_copied_into_a_new_folder_without_leftovers(copy, tmp_path):
     mine = tmp_path / "new/my course"
-    assert copy(mine) == f"Copied 2 files to {mine}.\nOpen the course with: jupyter lab '{mine}'\n"
+    opening = f"{shell_command('jupyter')} lab '{mine}'"
+    assert copy(mine) == f"Copied 2 files to {mine}.\nOpen the course with: {opening}\n"
     assert contents(mine) == {
         name: f"the course's {name}" for name in ("tour.ipynb", "kernels/add.cl")
     }
@@ -96,3 +99,9 @@ def test_a_wrong_command_line_gets_the_usage(arguments, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
     assert capsys.readouterr().err.startswith("usage: cllab")
+
+
+def test_the_command_gives_its_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"cllab {cllab.__version__}\n"

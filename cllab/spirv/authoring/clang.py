@@ -17,6 +17,7 @@ from cllab.analysis.signatures.reading import Reading
 from cllab.analysis.source.conditions import open_conditions
 from cllab.analysis.source.flattening import Source, needs_precision
 from cllab.analysis.source.logs import parse_log
+from cllab.model.commands import shell_command
 from cllab.model.errors import BuildError, Notice, SpirvError
 from cllab.spirv.authoring import external
 from cllab.spirv.authoring.conversion_macros import conversion_macros
@@ -112,7 +113,8 @@ def toolchain() -> Toolchain:
             return candidate
     raise SpirvError(
         "No compiler from OpenCL C to SPIR-V was found. Install clang 20 or later, or an older "
-        "clang with the llvm-spirv of its version, or run: pip install ziglang"
+        "clang with the llvm-spirv of its version, or run: "
+        + shell_command("pip", "install", "ziglang")
     )
 
 
