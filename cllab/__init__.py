@@ -13,17 +13,20 @@ if _typing.TYPE_CHECKING:
     from cllab.api.roofline import Roofline, roofline
     from cllab.api.show import show
     from cllab.api.sweep import Sweep
+    from cllab.api.timing import bench
     from cllab.api.tuning import tune
     from cllab.engine.binding.markers import local, out
     from cllab.engine.copy import copy
     from cllab.engine.devices.device import Device
     from cllab.engine.devices.profile import Profile, profile
+    from cllab.engine.devices.queued import queued
     from cllab.engine.devices.selection import devices, use
     from cllab.engine.devices.stream import Stream
     from cllab.engine.devices.work import Run
     from cllab.engine.images.image import Image, image
     from cllab.engine.images.sampler import sampler
-    from cllab.engine.memory.array import Array, array, empty, zeros
+    from cllab.engine.memory.array import Array, array, empty
+    from cllab.engine.memory.filled_arrays import empty_like, full, zeros, zeros_like
     from cllab.engine.memory.pinned import pinned
     from cllab.model.errors import (
         ArgumentError,
@@ -75,13 +78,16 @@ __all__ = [
     "Sweep",
     "Timing",
     "array",
+    "bench",
     "compare",
     "compile",
     "copy",
     "course_file",
     "devices",
     "empty",
+    "empty_like",
     "exercise",
+    "full",
     "grade",
     "header",
     "image",
@@ -91,6 +97,7 @@ __all__ = [
     "out",
     "pinned",
     "profile",
+    "queued",
     "record",
     "roofline",
     "sampler",
@@ -98,6 +105,7 @@ __all__ = [
     "tune",
     "use",
     "zeros",
+    "zeros_like",
 ]
 
 # Each name is imported when it is first used, so that a script pays only for what it needs.
@@ -111,17 +119,20 @@ _HOMES = {
     "api.roofline": ["Roofline", "roofline"],
     "api.show": ["show"],
     "api.sweep": ["Sweep"],
+    "api.timing": ["bench"],
     "api.tuning": ["tune"],
     "engine.binding.markers": ["local", "out"],
     "engine.copy": ["copy"],
     "engine.devices.device": ["Device"],
     "engine.devices.profile": ["Profile", "profile"],
+    "engine.devices.queued": ["queued"],
     "engine.devices.selection": ["devices", "use"],
     "engine.devices.stream": ["Stream"],
     "engine.devices.work": ["Run"],
     "engine.images.image": ["Image", "image"],
     "engine.images.sampler": ["sampler"],
-    "engine.memory.array": ["Array", "array", "empty", "zeros"],
+    "engine.memory.array": ["Array", "array", "empty"],
+    "engine.memory.filled_arrays": ["empty_like", "full", "zeros", "zeros_like"],
     "engine.memory.pinned": ["pinned"],
     "model.errors": [
         "ArgumentError",

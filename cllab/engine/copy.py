@@ -1,18 +1,24 @@
 """`cllab.copy`."""
 
+import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cllab.engine.devices.incoming import await_results
+from cllab.engine.devices.queue import open_recordings
+from cllab.engine.devices.queued import current_queue
 from cllab.engine.devices.stream import After, Stream, checked_after, checked_stream, queue_for
-from cllab.engine.devices.work import Transfer
+from cllab.engine.devices.work import RecordedTransfer, Transfer, Work
 from cllab.engine.images import image_transfers
 from cllab.engine.images.image import Image
 from cllab.engine.memory import region_transfers
 from cllab.engine.memory.adoption import is_pyopencl
 from cllab.engine.memory.array import Array
+from cllab.engine.memory.region import Region
+from cllab.engine.operations.copies import assign
 from cllab.model.errors import ArgumentError
 
 Side = Array | Image | NDArray[Any]
@@ -21,7 +27,8 @@ Side = Array | Image | NDArray[Any]
 def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = ()) -> Transfer:
     """Copies to, from or between device arrays or images of one shape and dtype, or their slices.
 
-    It blocks unless it is on a stream. Between two devices, the stream is the destination's.
+    It blocks unless it is on a stream, or is between device arrays inside `cllab.queued`.
+    Between two devices, the stream is the destination's.
     """
     stream, works = checked_stream(stream), checked_after(after)
     _check_sides(dst, src)
@@ -36,7 +43,7 @@ def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = (
         if isinstance(src, Image):
             return image_transfers.read(queue, region, src.live("The source"), works)
         if isinstance(src, Array):
-            return region_transfers.between(queue, region, src.live("The source"), works)
+            return _between(region, src.live("The source"), stream, works)
         if src.dtype != dst.dtype:  # byte-swapped
             await_results(src, None)
         return region_transfers.upload(queue, region, np.asarray(src, dst.dtype), works)
@@ -55,6 +62,15 @@ def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = (
     return region_transfers.download(
         queue_for(region.session, stream, "The source"), dst, region, works
     )
+
+
+def _between(dst: Region, src: Region, stream: Stream | None, after: Sequence[Work]) -> Transfer:
+    session = dst.session
+    if src.session is session and threading.get_ident() in open_recordings:
+        assign(dst, src)
+        return RecordedTransfer(dst.layout.nbytes)
+    queue = queue_for(session, stream, "The destination") if stream else current_queue(session)
+    return region_transfers.between(queue, dst, src, after)
 
 
 def _check_sides(dst: Side, src: Side) -> None:

@@ -8,7 +8,7 @@ honour a `timeout`, by raising Unresponsive.
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from cllab.model.device_info import ImageFormat
 from cllab.model.ndrange import Sizes
@@ -42,16 +42,14 @@ class Ends(NamedTuple):
     nbytes: int
 
 
-class Step(NamedTuple):
-    kernel: int
-    args: Sequence[KernelArg]
-    sizes: Sizes
-    local: Sizes | None
-    offset: Sizes | None
+# Plain tuples, which are quicker to make and to send. The fields are those of the methods.
+LaunchCommand = tuple[int, tuple[KernelArg, ...], Sizes, Sizes | None, Sizes | None]
+CopyCommand = tuple[Literal["copy"], int, int, int, int, int]
+FillCommand = tuple[Literal["fill"], int, int, int, bytes]
+Command = LaunchCommand | CopyCommand | FillCommand
 
-
-# The same fields. It is quicker to make and to send.
-PlainStep = tuple[int, tuple[KernelArg, ...], Sizes, Sizes | None, Sizes | None]
+MAX_READ_BYTES = 2048
+Flag = tuple[int, int, str]  # a buffer, an offset in it, and the dtype of the number there
 
 
 class Unit(NamedTuple):
@@ -138,14 +136,44 @@ class Runtime(Protocol):
         offset: Sizes | None,
     ) -> None: ...
 
-    def post(self, queue: int, event: int, step: PlainStep, watcher: Callable[[], object]) -> None:
-        """`launch` and `flush`. It may go untimed, which is faster, once `watcher` gives None."""
+    def post(self, queue: int, event: int, command: Command, watcher: Callable[[], object]) -> None:
+        """Queues and flushes it. Only a launch whose `watcher` gives something has to be timed."""
 
-    def run(self, queue: int, step: PlainStep, timeout: float | None) -> int:
+    def run(self, queue: int, step: LaunchCommand, timeout: float | None) -> int:
         """`launch` and `wait` in one, for the least delay. Returns the ns that it ran for."""
 
-    def replay(self, queue: int, event: int, steps: Sequence[Step], times: int) -> None:
-        """Queues the launches `times` times over, as one event."""
+    def run_all(
+        self, queue: int, commands: Sequence[Command], timed: int | None, timeout: float | None
+    ) -> int:
+        """As `run`, for any commands. `timed` is the index of the launch whose ns it returns."""
+
+    def read(
+        self,
+        queue: int,
+        buffer: int,
+        at: int,
+        nbytes: int,
+        guarded: Sequence[int],
+        timeout: float | None,
+    ) -> bytes | None:
+        """Up to MAX_READ_BYTES, once all that is on the queue has ended, which it forgets.
+
+        None if a `guarded` buffer no longer has the ends that it was allocated with.
+        """
+
+    def replay(self, queue: int, event: int, commands: Sequence[Command], times: int) -> None:
+        """Queues the commands `times` times over, as one event."""
+
+    def replay_until(
+        self,
+        queue: int,
+        event: int,
+        commands: Sequence[Command],
+        times: int,
+        flag: Flag,
+        timeout: float | None,
+    ) -> int:
+        """As `replay`, but it stops after a turn that leaves `flag` not zero. Returns the turns."""
 
     def copy(
         self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int

@@ -4,16 +4,19 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from cllab.model.device_info import DeviceInfo
-from cllab.runtime.batching import pack_launches
+from cllab.runtime.batching import pack_commands
 from cllab.runtime.printed import Printed
 from cllab.runtime.protocol import (
     BuildFault,
     BuildRequest,
     BuildResult,
+    Command,
     DriverFault,
-    PlainStep,
+    Flag,
+    LaunchCommand,
     Times,
 )
 from cllab.runtime.segment import Segment
@@ -29,7 +32,7 @@ class RemoteRuntime:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.worker = worker = Worker(
-            "cllab.runtime.opencl.hosted:HostedRuntime", environment, pack_launches
+            "cllab.runtime.opencl.hosted:HostedRuntime", environment, pack_commands
         )
 
         self.kernel = partial(worker.post, "kernel")
@@ -73,9 +76,37 @@ class RemoteRuntime:
         self.worker.post("release", handle)
         self.worker.send_soon()
 
-    def run(self, queue: int, step: PlainStep, timeout: float | None) -> int:
+    def run(self, queue: int, step: LaunchCommand, timeout: float | None) -> int:
         nanoseconds: int = self.worker.call("run", queue, step, timeout=timeout)
         return nanoseconds
+
+    def run_all(
+        self, queue: int, commands: Sequence[Command], timed: int | None, timeout: float | None
+    ) -> Any:
+        return self.worker.call("run_all", queue, commands, timed, timeout=timeout)
+
+    def read(
+        self,
+        queue: int,
+        buffer: int,
+        at: int,
+        nbytes: int,
+        guarded: Sequence[int],
+        timeout: float | None,
+    ) -> Any:
+        return self.worker.call("read", queue, buffer, at, nbytes, guarded, timeout=timeout)
+
+    def replay_until(
+        self,
+        queue: int,
+        event: int,
+        commands: Sequence[Command],
+        times: int,
+        flag: Flag,
+        timeout: float | None,
+    ) -> Any:
+        call = self.worker.call
+        return call("replay_until", queue, event, commands, times, flag, timeout=timeout)
 
     def wait(
         self,

@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import types
 import warnings
@@ -44,9 +45,10 @@ def test_a_replay_keeps_its_place_among_streams(kernels):
     ("mistake", "said"),
     [
         (lambda k, x: k.twice(floats()), "twice: x would be copied for each launch"),
-        (lambda k, x: k.twice(x[::2]), "twice: x would be copied for each launch"),
+        (lambda k, x: x.__setitem__(..., floats()), "or move data to or from Python"),
+        (lambda k, x: bool(x.any()), r"use replay\(times, until=flag\)"),
         (lambda k, x: k.greet.over(1)(1), "may call printf"),
-        (lambda k, x: x.numpy(), "holds only launches"),
+        (lambda k, x: x.numpy(), "cannot read a value"),
         (lambda k, x: cllab.record().__enter__(), "do not nest"),
     ],
 )
@@ -234,3 +236,84 @@ def test_a_swap_is_seen_however_the_pair_is_held(device, start, u, v, swap):
         exec(block, names)
     with warnings.catch_warnings(action="error"):
         exec(f"{block}; step({u}, {v}); {swap}", names)
+
+
+def mixed_step(kernels, u, v):
+    """On numpy arrays and on device arrays alike."""
+    v[...] = u
+    v[::3] = 1
+    kernels.twice(v[1::2])
+    kernels.poke.over(1)(v[:32], 5)
+    v[64:] += v[:32]
+    kernels.saxpy(0.5, v[::-1], u)
+    u -= u.max()
+    u[5:9].fill(0.25)
+    u *= 0.5
+
+
+def test_copies_fills_views_and_operations_are_replayed(kernels):
+    model = floats(96), np.zeros(96, np.float32)
+    u, v = map(cllab.array, model)
+    with cllab.record() as step:
+        mixed_step(kernels, u, v)
+        cllab.copy(v[:4], u[-4:])
+        total = cllab.zeros(1)
+        total += u.sum()
+    assert np.array_equal(u, model[0]) and np.isnan(total.item())
+    for _ in range(3):
+        mixed_step(kernels, *model)
+        model[1][:4] = model[0][-4:]
+    step.replay()
+    with cllab.Stream() as stream:
+        step.replay(2, stream=stream)
+    assert np.array_equal(u, model[0]) and np.array_equal(v, model[1])
+    assert total.item() == pytest.approx(model[0].sum())
+
+
+def test_a_recorded_view_is_checked_and_guarded(kernels, checking):
+    x = cllab.array(floats(16))
+    with pytest.raises(cllab.KernelFault, match="was not run"), cllab.record():
+        kernels.poke.over(1)(x[::2], 8)
+    with cllab.record() as step:
+        x += 0
+        kernels.saxpy(1, x[1::2], x[::2])
+        kernels.maybe.over(9)(cllab.zeros(9), 0, x[::2])
+    with pytest.raises(cllab.KernelFault):
+        step.replay()
+    assert np.array_equal(x[1::2], floats(16)[1::2])
+
+
+@pytest.mark.parametrize("block", [contextlib.nullcontext, cllab.queued])
+def test_a_replay_stops_on_the_turn_that_sets_the_flag(kernels, block):
+    x = cllab.full(8, 1, np.float32)
+    with cllab.record() as step:
+        kernels.twice(x)
+        done = x.max() > 1000
+        negative_zero = x[:1] * -0.0
+    with block():
+        assert step.replay(4, until=done).times == 4 and not done
+        run = step.replay(1000, until=done)
+    assert (run.times, x[0]) == (6, 1024) and run.seconds > 0
+    assert step.replay(3, until=negative_zero).times == step.replay(3).times == 3
+    assert step.replay(0, until=done).times == 0
+    for flag, said in [(x, "one number"), (True, "not a bool"), (x.any(), "never writes the flag")]:
+        with pytest.raises(cllab.ArgumentError, match=said):
+            step.replay(5, until=flag)
+
+
+def test_a_result_that_replaces_its_own_input_is_refused_and_nothing_is_lost(device):
+    state = types.SimpleNamespace(x=cllab.array(floats()))
+    with (
+        pytest.raises(cllab.ArgumentError, match=r"as in state.x\[\.\.\.\] = "),
+        cllab.record() as step,
+    ):
+        state.x = 2 * state.x + 1
+    assert np.array_equal(state.x, floats())
+    with pytest.raises(cllab.ArgumentError, match="Nothing was recorded"):
+        step.replay()
+    for _ in range(2):  # as when the cell is run again, with `double` from the last time
+        with cllab.record() as step:
+            double = 2 * state.x
+            state.x[...] = double + 1
+        step.replay()
+    assert np.array_equal(state.x, 4 * floats() + 3)

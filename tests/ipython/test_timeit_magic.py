@@ -2,7 +2,10 @@ import pytest
 
 from cllab.tools.bench import comparison, sampling
 
-USAGE = "%cltimeit takes a launch with its arguments, as in %cltimeit add.over(1024)(a, b, c)."
+USAGE = (
+    "%cltimeit takes a launch with its arguments, as in %cltimeit add.over(1024)(a, b, c), or a "
+    "recording, or an expression such as solve(b)."
+)
 
 
 @pytest.fixture
@@ -30,6 +33,12 @@ def test_it_sees_a_functions_variables(shell):
     assert shell.ns["timing"].kernel == "churn"
 
 
+def test_it_times_an_expression_and_a_recording(shell):
+    shell.run("import cllab; y = cllab.array(x)\nwith cllab.record() as step: churn(y, 10)")
+    shell.run("first = %cltimeit (y + 1).sum()\nsecond = %cltimeit step")
+    assert (shell.ns["first"].kernel, shell.ns["second"].kernel) == ("(y + 1).sum()", "churn")
+
+
 def test_several_lines_are_compared(shell):
     result = shell.ipython.run_cell_magic("cltimeit", "", "churn(x, 2_000_000)\n\nchurn(x, 1)\n")
     assert result.winner == "churn(x, 1)"
@@ -44,8 +53,9 @@ def test_pythons_timeit_includes_the_kernel_since_calls_block(shell):
     ("line", "message"),
     [
         ("", USAGE),
-        ("churn", USAGE),
-        ("churn.over(8)", f"churn.over is not a kernel or a launch. {USAGE}"),
+        ("churn", f"churn needs its arguments. {USAGE}"),
+        ("churn.over(8)", f"churn.over(8) needs its arguments. {USAGE}"),
+        ("x", f"x does no work. {USAGE}"),
         ("churn(x", f"Line 1: '(' was never closed. {USAGE}"),
         ("churn(y, 1)", "churn(y, 1): NameError: name 'y' is not defined"),
     ],

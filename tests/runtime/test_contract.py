@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from cllab.runtime.protocol import BuildRequest, DriverRefusal, LocalBytes, Unit
+from cllab.runtime.protocol import BuildRequest, DriverRefusal, Ends, LocalBytes, Unit
 from cllab.runtime.segment import Segment
 from tests.shells import run_script
 
@@ -18,7 +18,7 @@ kernel void shift(global int *x, int by, local int *scratch) {
 """
 SPEAKER = 'kernel void speak(int n) { printf("%d\\n", n); }'  # NVIDIA cannot link printf
 LIBRARY = "int bias(void) { return 100; }"
-PROGRAM, SHIFT, SPEAK, FIRST, SECOND, HOST, BUFFER, VIEW = range(1, 9)
+PROGRAM, SHIFT, SPEAK, FIRST, SECOND, HOST, BUFFER, VIEW, GUARDED = range(1, 10)
 
 
 def keeps_the_contract(runtime):
@@ -55,15 +55,28 @@ def keeps_the_contract(runtime):
     assert began - 1e6 < start + offset <= end + offset < time.perf_counter_ns() + 1e6
     assert runtime.wait(FIRST, 12, [12], [12]) == ({}, {})
 
-    # What follows a refused command is skipped, and the runtime goes on afterwards.
-    runtime.copy(FIRST, 15, BUFFER, 8190, HOST, 0, 16)
-    runtime.copy(FIRST, 16, HOST, 0, BUFFER, 0, 16)
+    step = (SHIFT, tuple(args), (4,), (2,), None)
+    series = [("fill", BUFFER, 4096, 16, bytes(4)), step, ("copy", HOST, 128, BUFFER, 4096, 8)]
+    assert runtime.run_all(FIRST, series, 1, None) > 0 and host[32:34].tolist() == [1100, 1100]
+    runtime.post(FIRST, 20, step, lambda: None)
+    assert runtime.read(FIRST, BUFFER, 4096, 4, (), None) == np.int32(2200).tobytes()
+    assert runtime.replay_until(FIRST, 21, [step], 9, (BUFFER, 4100, "i4"), None) == 1
+    runtime.allocate(GUARDED, 64, None, Ends(b"abcd", 8))
+    assert runtime.read(FIRST, GUARDED, 0, 4, [GUARDED], None) == b"abcd"
+    runtime.fill(FIRST, 22, GUARDED, 63, 1, b"x")
+    assert runtime.read(FIRST, GUARDED, 0, 4, [GUARDED], None) is None
     with pytest.raises(DriverRefusal, match="INVALID_VALUE"):
-        runtime.wait(FIRST, 16)
+        runtime.run_all(FIRST, [("copy", HOST, 8190, BUFFER, 0, 16)], None, None)
+
+    # What follows a refused command is skipped, and the runtime goes on afterwards.
+    runtime.copy(FIRST, 25, BUFFER, 8190, HOST, 0, 16)
+    runtime.copy(FIRST, 26, HOST, 0, BUFFER, 0, 16)
+    with pytest.raises(DriverRefusal, match="INVALID_VALUE"):
+        runtime.wait(FIRST, 26)
     assert host[:4].tolist() == [0, 1, 2, 3]
     with runtime.capture() as printed:
-        runtime.launch(FIRST, 17, SPEAK, [np.int32(42).tobytes()], (1,), None, None)
-        runtime.wait(FIRST, 17)
+        runtime.launch(FIRST, 27, SPEAK, [np.int32(42).tobytes()], (1,), None, None)
+        runtime.wait(FIRST, 27)
     assert printed == b"42\n"
     runtime.close()
 

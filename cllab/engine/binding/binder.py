@@ -51,7 +51,10 @@ def bind_one(slot: Slot, value: object) -> Argument:
         )
     if slot.pack:
         if isinstance(value, Array):
-            raise slot.refusal("it was given a device array. Pass a value, such as x[0].")
+            raise slot.refusal(
+                "it was given a device array. Pass a value, such as x.item(), or declare a"
+                " global pointer so that it stays on the device."
+            )
         await_value(value)
         return FixedArgument(slot, value, slot.pack(value))
     if value is None and upload:

@@ -176,8 +176,6 @@ def _wrong_dtype(
     elif dtype.kind not in "biuf" and "complex" not in scalar:
         lanes = f" with shape (..., {param.lanes})" if wanted.subdtype else ""
         fix = f"Pass an array of {wanted.base.name}{lanes}."
-    elif on_device:
-        fix = f"Pass cllab.array({name}.numpy().astype({scalar}))."
     else:
         fix = f"Pass {name}.astype({scalar})."
     return Misfit(f"the {'device ' if on_device else ''}array is {describe_dtype(dtype)}. {fix}")

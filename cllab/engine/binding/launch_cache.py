@@ -49,7 +49,6 @@ class LaunchCache:
         self.ranges: dict[Hashable, NDRange] = {}  # by form
         self.exposed: list[Slot] = []  # through which some form may overrun an array
         self.check: str | None = None  # the backend's, when they were added
-        self._has_locals = any(slot.param.space == "local" for slot in slots)
 
     def add(
         self,
@@ -61,9 +60,7 @@ class LaunchCache:
     ) -> None:
         if not all(argument.region.is_whole for argument in exposed):
             return  # a view needs work at each launch, to protect its neighbours
-        if self._has_locals and not ndrange.local:
-            return  # it may earn a notice, every time
-        if ndrange.count and (found := self.read(request, args)):
+        if found := self.read(request, args):
             if len(self.ranges) >= _MAX_FORMS or check != self.check:
                 self.ranges, self.check = {}, check
             self.exposed += [each.slot for each in exposed if each.slot not in self.exposed]

@@ -6,6 +6,7 @@ from cllab.engine.binding.arguments import Argument, DeviceArgument
 from cllab.engine.devices.session import Queue
 from cllab.engine.devices.work import Completion
 from cllab.engine.memory.array_guards import GuardReading
+from cllab.engine.memory.region import Region
 from cllab.engine.memory.view_guards import NeighbourWatch, neighbours_within
 
 # A copy also shows a write that leaves a neighbour's value as it was, but takes time by its size.
@@ -13,9 +14,15 @@ _ALWAYS_COPIED_BYTES = 256 << 10
 
 
 def protect(
-    queue: Queue, arguments: Sequence[Argument], exposed: Sequence[DeviceArgument]
+    queue: Queue,
+    arguments: Sequence[Argument],
+    exposed: Sequence[DeviceArgument],
+    operands: Sequence[tuple[Region, bool]] = (),
 ) -> list[Completion]:
-    """Call it before staging `arguments`: all those of a launch, or of a recording's launches."""
+    """Call it before staging `arguments`: all those of a launch, or of a recording's launches.
+
+    `operands` are what a recording uses besides, each with whether it is written.
+    """
     arrays = [each for each in arguments if isinstance(each, DeviceArgument)] if exposed else []
     completions: list[Completion] = []
     while exposed:
@@ -30,9 +37,10 @@ def protect(
             completions.append(GuardReading(queue, region.guarded, suspects))
         else:
             same = [each for each in arrays if _is_same_view(each, first)]
-            others = [each for each in arrays if each not in same]
-            written = [each.region for each in others if each.slot.written]
-            can_copy = not any(region.overlaps(each.region) for each in others)
+            others = [(each.region, each.slot.written) for each in arrays if each not in same]
+            others += operands
+            written = [other for other, is_written in others if is_written]
+            can_copy = not any(region.overlaps(other) for other, _ in others)
             if can_copy and (
                 not queue.blocking
                 or region.layout.nbytes <= _ALWAYS_COPIED_BYTES

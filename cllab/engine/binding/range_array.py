@@ -59,7 +59,7 @@ class RangeArray:
 def _start(value: object) -> tuple[Any, int] | None:
     """Whose memory it is, and where in that it starts."""
     if type(value) is Array:
-        return value.memory.handle, value.region.offset
+        return value.region.serial, value.region.offset
     if not isinstance(value, np.ndarray):
         return None
     owner = value

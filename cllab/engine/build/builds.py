@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 from cllab.engine.binding.arguments import Slot
+from cllab.engine.binding.host_launch_cache import HostLaunchCache
 from cllab.engine.binding.launch_cache import LaunchCache
 from cllab.engine.build.compiler import DriverCompiler, Foresight
 from cllab.engine.devices.backend import Backend
@@ -26,6 +27,7 @@ class BuiltKernel:
             session.runtime.kernel(self.resource.handle, program.handle, driver.name)
             self.slots = [Slot(session, signature, at) for at in range(len(signature.params))]
             self.launch_cache = LaunchCache(signature, self.slots)
+            self.host_launch_cache = HostLaunchCache(signature, self.slots)
 
 
 class ProgramBuilds:

@@ -36,7 +36,7 @@ class DriverCompiler:
             return self._cached(request, name)
         notices = []
         if not self._crashes(request):
-            has_arrays = bool(self._backend.session().user_memory)
+            has_arrays = bool(self._backend.session().memory_in_use())
             with contextlib.suppress(KernelFault):
                 return self._cached(request, name)
             if has_arrays:

@@ -71,7 +71,7 @@ class Device:
     def memory_in_use(self) -> int:
         """The bytes that this process's arrays and images take on it."""
         sessions = filter(None, (backend.current for backend in self.backends.values()))
-        return sum(sum(session.user_memory.copy().values()) for session in sessions)
+        return sum(sum(session.memory_in_use().values()) for session in sessions)
 
     def __repr__(self) -> str:
         return f"<Device {self.name!r}: {self.kind}, {self.platform}>"

@@ -1,11 +1,11 @@
 """Stop: holding it back for a moment, and hearing it in a cell that uses `await`."""
 
+import _signal  # type: ignore[import-not-found]  # the wrappers in signal take microseconds
 import inspect
 import signal
 import sys
 import threading
 import traceback
-from _signal import getsignal  # type: ignore[import-not-found]  # signal's own takes microseconds
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -13,6 +13,7 @@ from typing import Any
 
 from cllab.model.errors import explain_stop
 
+getsignal = _signal.getsignal
 _SIGINT, _IGNORED = int(signal.SIGINT), int(signal.SIG_IGN)
 
 
@@ -25,10 +26,10 @@ def uninterrupted() -> Iterator[None]:
         return
     stops = []
     try:
-        signal.signal(signal.SIGINT, lambda *_: stops.append(True))
+        _signal.signal(_SIGINT, lambda *_: stops.append(True))
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        _signal.signal(_SIGINT, handler)
     if stops:
         handler(signal.SIGINT, inspect.currentframe())
 

@@ -20,21 +20,33 @@ from cllab.model.device_info import DeviceInfo
 from cllab.model.errors import ArgumentError, Error
 from cllab.model.ndrange import NDRange
 from cllab.runtime.locks import StoppableLock
-from cllab.runtime.protocol import KernelArg, PlainStep, Runtime
+from cllab.runtime.protocol import Command, Flag, KernelArg, LaunchCommand, Runtime
 
 # The host waits once it is this far ahead, which keeps memory flat in a loop that never waits.
-_MAX_PENDING = 4096
+MAX_PENDING = 4096
 _MAX_PENDING_TRANSFERS = 64
+_MAX_AHEAD = 256
 
 # Handles and events alike. They are never reused, so a handle also tells its session.
 new_handle = itertools.count(1).__next__
 
 # The work's last event, its kernel's event and name (0 and "" for a copy), itself, its completions.
-_Pending = tuple[int, int, str, "weakref.ref[Work]", Sequence[Completion]]
+_Pending = tuple[int, int, str, Callable[[], Work | None], Sequence[Completion]]
 _LAST_EVENT = itemgetter(0)
 
-# By thread: what takes its launches while it is inside `cllab.record`.
-open_recordings: dict[int, Callable[..., Any]] = {}
+_UNWATCHED: Any = type(None)  # as a reference to work that is gone
+
+
+class Recorded(Protocol):
+    """What takes a thread's work while it is inside `cllab.record`."""
+
+    def add_launch(self, launch: Any, args: Sequence[object], by_name: Any) -> Any: ...
+    def add_operation(
+        self, name: str, commands: Sequence[Command], written: Sequence[Any], read: Sequence[Any]
+    ) -> None: ...
+
+
+open_recordings: dict[int, Recorded] = {}  # by thread
 
 
 class QueueOwner(AbstractContextManager[Any, None], Protocol):
@@ -63,6 +75,8 @@ class CommandQueue:
         self.blocking = blocking
         self.handle = new_handle()
         self.last_event = 0
+        self.depth = MAX_PENDING  # of `pending`, past which the host waits
+        self.ahead = 0  # commands that a blocking queue has sent without waiting
         self.pending: deque[_Pending] = deque()
         self.running = ""  # a kernel that is in flight, but not in `pending`
         self.staged: Sequence[Completion] = ()  # to that kernel
@@ -93,7 +107,7 @@ class CommandQueue:
         )
         return event
 
-    def post(self, run: Work, name: str, step: PlainStep) -> None:
+    def post(self, run: Work, name: str, step: LaunchCommand) -> None:
         """`launch` and `submit` for a stream's tight loop: no completion, profile or timeout.
 
         If `run` is gone by the time that the launch is sent, the launch goes untimed.
@@ -104,15 +118,82 @@ class CommandQueue:
         pending.append((event, event, name, watcher, ()))
         self.session.busy.add(self)
         self.runtime.post(self.handle, event, step, watcher)
-        if len(pending) > _MAX_PENDING:
-            self.advance(pending[_MAX_PENDING // 2][0])
+        if len(pending) > self.depth:
+            self.catch_up()
 
-    def run(self, name: str, step: PlainStep) -> float:
+    def post_all(self, name: str, commands: Sequence[Command]) -> None:
+        """As `post`, for commands that nobody waits on or times."""
+        self.last_event = event = new_handle()
+        self.pending.append((event, event, name, _UNWATCHED, ()))
+        self.session.busy.add(self)
+        for command in commands:
+            self.runtime.post(self.handle, event, command, _UNWATCHED)
+        if len(self.pending) > self.depth:
+            self.catch_up()
+
+    def post_ahead(self, command: Command) -> None:
+        """On a blocking queue, a command that cannot fail. Other queues `settle` it first."""
+        self.last_event = new_handle()
+        self.ahead += 1
+        self.runtime.post(self.handle, self.last_event, command, _UNWATCHED)
+        if self.ahead > _MAX_AHEAD:
+            self.settle()
+
+    def settle(self) -> None:
+        if self.ahead:
+            self.runtime.wait(self.handle, self.last_event)
+            self.ahead = 0
+
+    def catch_up(self) -> None:
+        self.advance(self.pending[len(self.pending) // 2][0])
+
+    def run(self, name: str, step: LaunchCommand) -> float:
         """Launches and waits, for work that borrows nothing. Returns its seconds."""
         self.running = name
         nanoseconds = self.runtime.run(self.handle, step, self.session.timeout)
         self.running = ""
         return nanoseconds / 1e9
+
+    def run_all(self, name: str, commands: Sequence[Command], timed: int | None = None) -> float:
+        """As `run`. It returns the seconds of the launch whose index is `timed`."""
+        self.running = name
+        nanoseconds = self.runtime.run_all(self.handle, commands, timed, self.session.timeout)
+        self.running, self.ahead = "", 0
+        return nanoseconds / 1e9
+
+    def replay_until(
+        self, name: str, event: int, commands: Sequence[Command], times: int, flag: Flag
+    ) -> int:
+        """It waits, on any queue, since only then is the number of turns known."""
+        self.running, timeout = name, self.session.timeout
+        turns = self.runtime.replay_until(self.handle, event, commands, times, flag, timeout)
+        self.running = ""
+        return turns
+
+    def is_plain(self) -> bool:
+        """Whether all that is in flight can end with nothing to deliver, time or report."""
+        if self.errors or self._labels or (self.pending and self.session.timeout):
+            return False
+        for _, _, _, reference, completions in self.pending:
+            if completions or reference():
+                return False
+        return True
+
+    def read(self, buffer: int, at: int, nbytes: int, guarded: Sequence[int]) -> bytes | None:
+        """As the runtime's. It ends all that is in flight, which has to be plain."""
+        data = self.runtime.read(self.handle, buffer, at, nbytes, guarded, self.session.timeout)
+        self.ahead = 0
+        self.pending.clear()
+        self._note_if_idle()
+        return data
+
+    def enqueue(self, command: Any, label: Label) -> None:
+        """With an event of its own."""
+        event = self.next_event(label)
+        if isinstance(command[0], str):
+            getattr(self.runtime, command[0])(self.handle, event, *command[1:])
+        else:
+            self.runtime.launch(self.handle, event, *command)
 
     def copy(
         self, dst: int, dst_at: int, src: int, src_at: int, nbytes: int, label: Label | None = None
@@ -129,7 +210,11 @@ class CommandQueue:
     def begin(self, after: Sequence[Work]) -> None:
         """Orders what is queued next behind `after`; blocking work also follows every stream."""
         if open_recordings and threading.get_ident() in open_recordings:
-            raise ArgumentError("A recording holds only launches. Do this outside its block.")
+            raise ArgumentError(
+                "A recording holds only work that stays on the device, so it cannot read a value "
+                "or move data to or from Python. Do this outside its block. To stop on a value, "
+                "use replay(times, until=flag)."
+            )
         if self.blocking:
             if self.session.busy:
                 self.session.drain()
@@ -167,8 +252,8 @@ class CommandQueue:
         if (completions and kernel_event) or self.last_event in self._watched:
             self.last_fallible = self.last_event
         self.runtime.flush(self.session.timeout)
-        if len(pending) > (_MAX_PENDING_TRANSFERS if completions else _MAX_PENDING):
-            self.advance(pending[len(pending) // 2][0])
+        if len(pending) > min(self.depth, _MAX_PENDING_TRANSFERS if completions else MAX_PENDING):
+            self.catch_up()
 
     def wait(self) -> None:
         """Waits for everything queued, and raises the first failure not yet reported."""
@@ -299,6 +384,10 @@ class CommandQueue:
                 self._end_first(durations)
             else:
                 pending.popleft()
+        self._note_if_idle()
+
+    def _note_if_idle(self) -> None:
+        pending = self.pending
         if self.unverified and not (pending or self.blocking):
             self.session.default.unverified |= self.unverified
             self.unverified.clear()

@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
@@ -43,7 +43,7 @@ _CLOCK_SECONDS = 1.0  # how long a calibration is trusted
 
 _WAS_KILLED = "the system killed the worker"
 
-_open: set["Session"] = set()
+open_sessions: set["Session"] = set()
 
 
 class Reclaimable:
@@ -51,6 +51,10 @@ class Reclaimable:
 
     def give_back(self) -> None:
         raise NotImplementedError
+
+    def idle_handles(self) -> Iterable[int]:
+        """Those in `user_memory` that it keeps for no array."""
+        return ()
 
 
 class Queue(CommandQueue):
@@ -71,16 +75,18 @@ class Session:
         self.ended = ""  # why, as a clause: "twice crashed"
         self.lock = StoppableLock()
         self.default = Queue(self, "default", blocking=True)
+        self.deferred: Queue | None = None  # of `cllab.queued`
         self.busy: set[Queue] = set()  # streams with work in flight, or a failure to report
         self.user_memory: dict[int, int] = {}  # bytes by handle, of arrays and images
         self.scratch: set[int] = set()  # those of them that cllab made for itself
         # Queues the reading of these buffers' guards. It is set once a buffer has any.
         self.read_guards: Callable[[Iterable[int]], list[Completion]] | None = None
         self.crash_advice: dict[str, str] = {}  # by kernel, from its last launch's checks
+        self.plans: dict[Hashable, Any] = {}  # of array operations, by their operands' forms
         self._stopping = False  # Stop is ending the worker under another thread
         self._owned: dict[Any, Any] = {}
         self._clock = (0, -_CLOCK_SECONDS)
-        _open.add(self)
+        open_sessions.add(self)
 
     def __enter__(self) -> Self:
         listen_for_stop()
@@ -100,7 +106,7 @@ class Session:
 
     def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
         try:
-            if error and (failure := self._recover(error)):
+            if error and (failure := self.recover(error)):
                 raise failure from None
         finally:
             self.lock.release()
@@ -117,7 +123,7 @@ class Session:
                 try:
                     return action(*args)
                 except BaseException as error:
-                    if failure := self._recover(error):
+                    if failure := self.recover(error):
                         raise failure from None
                     raise
         except BaseException as error:
@@ -136,6 +142,26 @@ class Session:
         """Waits for every stream."""
         for queue in list(self.busy):
             queue.wait()
+
+    def settle(self) -> None:
+        """Waits for work that would have blocked, had it not been small or in `cllab.queued`."""
+        if self.default.ahead:
+            self.perform(self.default.settle)
+        if self.deferred and self.deferred in self.busy:
+            self.deferred.wait()
+
+    def stop(self, stop: BaseException) -> None:
+        """For a Stop that was raised outside the session, with work still in flight."""
+        with self.lock:
+            self.recover(stop)
+
+    def memory_in_use(self) -> dict[int, int]:
+        """As `user_memory`, without what is only pooled."""
+        in_use = self.user_memory.copy()
+        for kept in self._reclaimable():
+            for handle in kept.idle_handles():
+                in_use.pop(handle, None)
+        return in_use
 
     def check_size(self, nbytes: int, what: str) -> None:
         if nbytes > self.info.max_allocation:
@@ -160,9 +186,8 @@ class Session:
                 except DriverRefusal:
                     pass
             if not last_try:
-                for kept in list(self._owned.values()):
-                    if isinstance(kept, Reclaimable):
-                        kept.give_back()
+                for kept in self._reclaimable():
+                    kept.give_back()
                 gc.collect()
         raise DeviceError(
             f"{info.name} is out of memory: {format_bytes(nbytes)} more does not fit, with "
@@ -193,10 +218,11 @@ class Session:
         """Work in flight fails with `error`."""
         if not self.ended:
             self.ended = reason
-            _open.discard(self)
+            open_sessions.discard(self)
             self.runtime.close()
             self._abandon(error or DataLost(f"This work was lost when {reason}. Run it again."))
             self._owned.clear()
+            self.plans.clear()
             self.read_guards = None
             self.user_memory.clear()
 
@@ -205,6 +231,9 @@ class Session:
         with self.lock:
             if not self.ended and not self.busy and not self.runtime.alive():
                 self.end(_WAS_KILLED)
+
+    def _reclaimable(self) -> list[Reclaimable]:
+        return [kept for kept in list(self._owned.values()) if isinstance(kept, Reclaimable)]
 
     def _ended_error(self) -> DataLost:
         return DataLost(f"The device's worker ended when {self.ended}. Run this again.")
@@ -222,7 +251,8 @@ class Session:
             queue.abandon(error)
         self.busy.clear()
 
-    def _recover(self, error: BaseException) -> Error | None:
+    def recover(self, error: BaseException) -> Error | None:
+        """With the lock: acts on what a call to the runtime raised. Returns an error to raise."""
         if self.ended or isinstance(error, Error):
             return None
         names = list(dict.fromkeys(self._kernels_in_flight()))
@@ -293,7 +323,7 @@ class Session:
         completions = [
             each for queue in (self.default, *self.busy) for each in queue.completions_in_flight()
         ]
-        users = self.user_memory.copy().keys() - self.scratch
+        users = self.memory_in_use().keys() - self.scratch
         lost = " Arrays on the device were lost." if users else ""
         return f"{describe_arrays(completions)}, and the next launch starts a fresh worker.{lost}"
 
@@ -328,13 +358,13 @@ class Resource:
 
 def drain_all() -> None:
     """Waits for every stream of every device."""
-    for session in list(_open):
+    for session in list(open_sessions):
         session.drain()
 
 
 def _leave_to_parent() -> None:
     """A forked child starts workers of its own."""
-    for session in [session for session in _open if session.isolated]:
+    for session in [session for session in open_sessions if session.isolated]:
         session.lock = StoppableLock()
         session.end("this process was forked from the one that owns it")
 
@@ -345,7 +375,7 @@ at_fork(after_in_child=_leave_to_parent)
 def _fault(kernels: list[str], cause: str) -> KernelFault:
     if not kernels:
         return KernelFault(f"The driver crashed ({cause}).")
-    which = "" if len(kernels) == 1 else "All were in flight: run them off the stream to tell. "
+    which = "" if len(kernels) == 1 else "All were in flight: run them one at a time to tell. "
     return KernelFault(
         f"{' or '.join(kernels)} crashed ({cause}).",
         f"{which}The usual causes are an index far out of bounds, a barrier that only some "

@@ -62,6 +62,8 @@ class Stream:
                 raise ArgumentError(f"{self.name} is closed. Make a new cllab.Stream().")
             self.wait()  # work that was lost is reported before new work is taken
             queue = self._queue = Queue(self.backend.session(), self.name)
+        if queue.session.deferred or queue.session.default.ahead:
+            queue.session.settle()
         return queue
 
 

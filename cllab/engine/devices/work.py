@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cllab.model.errors import Error
+from cllab.model.errors import ArgumentError, Error
 from cllab.model.ndrange import NDRange
 from cllab.model.units import format_bytes, format_seconds
 
@@ -138,3 +138,41 @@ class Transfer(Work):
 
     def __repr__(self) -> str:
         return f"transfer of {format_bytes(self._nbytes)}, {self._state()}"
+
+
+class Replay(Run):
+    """What `recording.replay` returns. `times` is how many turns it takes."""
+
+    __slots__ = ("_launches", "times")
+
+    def __init__(self, name: str, launches: int, times: int, device: str) -> None:
+        super().__init__(name, "", device)
+        self._launches = launches
+        self.took(times)
+
+    def took(self, times: int) -> None:
+        self.times, self._range = times, f"{times * self._launches} launches"
+
+
+class RecordedRun(Run):
+    """What a launch returns inside a recording."""
+
+    __slots__ = ()
+
+    def __init__(self, name: str, ndrange: NDRange, device: str) -> None:
+        super().__init__(name, ndrange, device)
+        self.error = _not_run(name)
+
+
+class RecordedTransfer(Transfer):
+    """What a copy returns inside a recording."""
+
+    __slots__ = ()
+
+    def __init__(self, nbytes: int) -> None:
+        super().__init__(nbytes)
+        self.error = _not_run("This copy")
+
+
+def _not_run(what: str) -> ArgumentError:
+    return ArgumentError(f"{what} was recorded, not run. Use the recording's .replay().")

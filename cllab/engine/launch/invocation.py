@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from cllab.engine.binding.aliases import check_unwritable, share_buffers
-from cllab.engine.binding.arguments import Argument, DeviceArgument, NullArgument
+from cllab.engine.binding.arguments import Argument, DeviceArgument, FixedArgument, NullArgument
 from cllab.engine.binding.binder import bind
 from cllab.engine.binding.markers import Out, out
 from cllab.engine.binding.nulls import check_nulls
@@ -23,9 +23,8 @@ from cllab.engine.build.builds import BuiltKernel, KernelBuilds
 from cllab.engine.devices.backend import Backend
 from cllab.engine.devices.queue import await_elsewhere
 from cllab.engine.devices.session import Queue
-from cllab.engine.devices.stream import Stream
 from cllab.engine.devices.work import Completion, Run, Work
-from cllab.engine.images.image_arguments import check_images
+from cllab.engine.images.image_arguments import DeviceImageArgument, SamplerArgument, check_images
 from cllab.engine.launch.argument_copies import copied_arguments
 from cllab.engine.launch.output import run_printing
 from cllab.engine.memory.host_buffers import HostBuffer
@@ -107,9 +106,14 @@ class Invocation:
         values = self.copied_values() if values is None else values
         return self.bind(self.kernel, backend, request, values)
 
-    def run(self, stream: Stream | None = None, after: Sequence[Work] = ()) -> Run:
+    def stays_on_device(self) -> bool:
+        """Whether it uses only numbers and cllab's own device memory."""
+        own = (FixedArgument, NullArgument, DeviceArgument, DeviceImageArgument, SamplerArgument)
+        return all(type(argument) in own for argument in self.arguments)
+
+    def run(self, queue: Queue | None = None, after: Sequence[Work] = ()) -> Run:
         built, ndrange = self.built, self.ndrange
-        queue = stream.open_queue() if stream else built.session.default
+        queue = queue or built.session.default
         await_elsewhere(queue, after)
         if not ndrange.count:
             return Run(built.signature.name, ndrange, built.session.info.name)

@@ -8,8 +8,10 @@ from cllab.engine.binding.range_array import RangeArray
 from cllab.engine.binding.ranges import RangeRequest
 from cllab.engine.build.builds import BuiltKernel, KernelBuilds
 from cllab.engine.devices.backend import Backend
+from cllab.engine.devices.incoming import incoming
 from cllab.engine.devices.interrupts import listen_for_stop
 from cllab.engine.devices.queue import await_elsewhere, open_recordings
+from cllab.engine.devices.queued import current_queue
 from cllab.engine.devices.selection import active, active_backend
 from cllab.engine.devices.session import Queue
 from cllab.engine.devices.spans import recorders
@@ -42,33 +44,34 @@ class Launcher:
         self._built = kernel.last_launched
 
     def __call__(self, /, *args: object, **by_name: object) -> Run:
-        """Blocks until the results are in place, unless it is on a stream."""
-        if open_recordings and (add := open_recordings.get(threading.get_ident())):
-            recorded: Run = add(self, args, by_name)
+        """Blocks until the results are in place, unless it is on a stream or queued."""
+        if open_recordings and (recording := open_recordings.get(threading.get_ident())):
+            recorded: Run = recording.add_launch(self, args, by_name)
             return recorded
         try:
             built = self._built
             if built and not by_name:
                 cache = built.launch_cache
-                found = cache.read(self.placed(args) if self.array else self.request, args)
-                ndrange = found and cache.ranges.get(found[1])
-                if found and ndrange and (run := self._repeat(built, found[0], ndrange)):
-                    if cache.exposed:
-                        cache.leave_unverified(run, found[0])
+                request = self.placed(args) if self.array else self.request
+                if found := cache.read(request, args):
+                    ndrange = cache.ranges.get(found[1])
+                    if ndrange and (run := self._repeat(built, found[0], ndrange)):
+                        if cache.exposed:
+                            cache.leave_unverified(run, found[0])
+                        return run
+                elif built.host_launch_cache.forms and (
+                    run := self._repeat_on_host(built, request, args)
+                ):
                     return run
             call = self.prepare(args, by_name, blocking=self.stream is None)
-            built = call.built
             is_settled = self.screen(call)
             call.check_overrun()
-            run = call.run(self.stream, self.after)
+            run = call.run(self._queue_for(call), self.after)
         except KernelFault as fault:
             self.explain(fault, args, by_name)
             raise
-        if is_settled and not built.signature.prints:
-            self._built = self.kernel.last_launched = built
-            built.launch_cache.add(
-                call.request, args, call.ndrange, call.exposed(), call.backend.check
-            )
+        if is_settled:
+            self._remember(call, args)
         return run
 
     def screen(self, call: Invocation) -> bool:
@@ -88,30 +91,71 @@ class Launcher:
             request = self.request = RangeRequest(*request[:3], (like[0], like[1], *places))
         return request
 
+    def _queue_for(self, call: Invocation) -> Queue:
+        if self.stream:
+            return self.stream.open_queue()
+        session = call.built.session
+        is_users = call.backend.check is not None
+        return current_queue(session) if is_users and call.stays_on_device() else session.default
+
+    def _remember(self, call: Invocation, args: Sequence[object]) -> None:
+        built, ndrange, check = call.built, call.ndrange, call.backend.check
+        has_locals = any(slot.param.space == "local" for slot in built.slots)
+        # Local memory with no group size may earn a notice, every time.
+        if built.signature.prints or not ndrange.count or (has_locals and not ndrange.local):
+            return
+        self._built = self.kernel.last_launched = built
+        exposed = call.exposed()
+        built.launch_cache.add(call.request, args, ndrange, exposed, check)
+        if not exposed:
+            built.host_launch_cache.add(call.request, args, call.arguments, ndrange, check)
+
+    def _is_current(self, built: BuiltKernel, check: str | None) -> bool:
+        """Whether `built` is still the kernel to run, with the checks that its cache had."""
+        kernel, backend = self.kernel, self.backend or active.backend
+        if backend is None or backend.check != check:
+            return False
+        if kernel.program.watched or kernel.program.retired or kernel.retired:
+            return kernel.built(backend) is built
+        return backend.current is built.session and not built.session.ended
+
     def _repeat(
         self, built: BuiltKernel, packed: tuple[KernelArg, ...], ndrange: NDRange
     ) -> Run | None:
-        """A launch that the cache has. None if `built` is no longer the kernel to run."""
-        kernel, session, stream = self.kernel, built.session, self.stream
-        backend, program = self.backend or active.backend, kernel.program
-        if backend is None or backend.check != built.launch_cache.check:
+        """A launch that the cache has."""
+        session, check = built.session, built.launch_cache.check
+        if not self._is_current(built, check):
             return None
-        if program.watched or program.retired or kernel.retired:
-            if kernel.built(backend) is not built:
-                return None
-        elif backend.current is not session or session.ended:
-            return None
-        queue = stream.open_queue() if stream else session.default
-        if self.after or recorders or (session.timeout if stream else session.busy):
+        if self.stream:
+            queue = self.stream.open_queue()
+        else:
+            queue = current_queue(session) if check else session.default
+        if self.after or recorders or (session.busy if queue.blocking else session.timeout):
             await_elsewhere(queue, self.after)
             return session.perform(self._enqueue_packed, queue, built, ndrange, packed)
         name = built.label.name
         run = Run(name, ndrange, session.info.name)
         step = (built.resource.handle, packed, ndrange.sizes, ndrange.local, ndrange.offset)
-        if stream:
-            session.perform(queue.post, run, name, step)
-        else:
+        if queue.blocking:
             run.elapsed = session.perform(queue.run, name, step)
+        else:
+            session.perform(queue.post, run, name, step)
+        return run
+
+    def _repeat_on_host(
+        self, built: BuiltKernel, request: RangeRequest, args: Sequence[object]
+    ) -> Run | None:
+        """None unless the cache has it, and there is nothing to wait for, verify or record."""
+        session, cache = built.session, built.host_launch_cache
+        if self.stream or self.after or recorders or incoming:
+            return None
+        if session.busy or session.default.unverified or not session.runtime.alive():
+            return None
+        known = cache.find(request, args)
+        if not (known and self._is_current(built, cache.check)):
+            return None
+        run = Run(built.label.name, known.form.ndrange, session.info.name)
+        run.elapsed = session.perform(cache.run, session, built.resource.handle, known)
         return run
 
     def _enqueue_packed(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cllab.engine.devices.queue import new_handle
 from cllab.engine.images.image import Image
 from cllab.engine.memory.array import Array
+from cllab.engine.memory.region import Region
 
 # How much of each variable's lists, dicts and objects is searched, as for self.fields["heat"][0].
 _MAX_ITEMS = 256
@@ -28,10 +29,13 @@ class Variables:
         self._before = _held_in(frame)
         self._newest = new_handle()  # memory with a later handle was made inside the block
 
-    def swapped(self, launches: Sequence[tuple[Hashable, Iterable[object]]]) -> list[str]:
+    def swapped(
+        self, launches: Sequence[tuple[Hashable, Iterable[object]]]
+    ) -> dict[str, tuple[int, int]]:
         """Names whose new arrays would make the launches differ if the block ran again.
 
-        Each launch is a kernel and its arguments.
+        Each launch is a kernel and its arguments. Each name comes with the serials of its old
+        array and its new one.
         """
         steps = [(kernel, [*filter(None, map(_place, values))]) for kernel, values in launches]
         used = {place.memory for _, places in steps for place in places}
@@ -56,7 +60,12 @@ class Variables:
                 (kernel, *(_moved(place, renamed) for place in places)) for kernel, places in steps
             )
 
-        return list(moves) if count(successors) != count({}) else []
+        if count(successors) == count({}):
+            return {}
+        return {name: (old.memory, new.memory) for name, (old, new) in moves.items()}
+
+    def still_holds(self, serial: int) -> bool:
+        return any(place.memory == serial for place in _held_in(self._frame).values())
 
 
 def _moved(place: _Location, successors: Mapping[_Location, _Location]) -> _Location:
@@ -69,8 +78,9 @@ def _moved(place: _Location, successors: Mapping[_Location, _Location]) -> _Loca
 
 
 def _place(value: object) -> _Location | None:
-    if type(value) is Array:
-        return _Location(value.memory.handle, value.region.offset)
+    region = value.region if type(value) is Array else value
+    if type(region) is Region:
+        return _Location(region.serial, region.offset)
     # An image's memory is replaced when a kernel needs another channel type.
     return _Location(-id(value.window.surface)) if type(value) is Image else None
 

@@ -6,26 +6,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from cllab.engine.devices.queue import open_recordings
 from cllab.engine.devices.selection import Which, backend_of
-from cllab.engine.devices.session import Resource
+from cllab.engine.devices.session import Resource, Session
 from cllab.engine.memory import region_transfers
 from cllab.engine.memory.adoption import hand_out, readable
+from cllab.engine.memory.array_pool import shelf_for
 from cllab.engine.memory.device_data import DeviceData, basic_indices
 from cllab.engine.memory.region import Region
-from cllab.engine.memory.shapes import ShapeLike, checked_dtype, checked_shape
+from cllab.engine.memory.shapes import Shape, ShapeLike, checked_dtype, checked_shape
+from cllab.engine.memory.small_reads import read_few
+from cllab.engine.memory.unset import UnsetBytes
+from cllab.engine.operations import copies
+from cllab.engine.operations.arithmetic import Arithmetic
+from cllab.engine.operations.elements import is_number
 from cllab.model.errors import ArgumentError, DataLost
 
 
-class Array(DeviceData):
-    """An array in a device's memory. Kernels write it in place; slices are views."""
+class Array(Arithmetic, DeviceData):
+    """An array in a device's memory, from `cllab.array`, `cllab.zeros` or their kin.
+
+    Kernels write it in place, and slices are views. Arithmetic, comparisons and reductions follow
+    numpy, and their results stay on the device:
+
+        x = cllab.array(np.arange(4, dtype=np.float32))
+        x += 2 * x
+        float(x.sum())  # 18.0
+    """
+
+    argument: Resource | None = None  # the buffer that a kernel is given
 
     def __init__(self, region: Region) -> None:
         self.region = region
         self.memory = region.memory
-        super().__init__(region.layout.shape, region.layout.dtype)
-        self.argument: Resource | None = None  # the buffer that a kernel is given
-        # By kind of parameter passed: that buffer's handle, and the shapes that the checks read.
-        self.accepted: dict[int, tuple[int, str]] = {}
+        self.accepted = region.accepted
+        self._shape, self._dtype = region.layout.shape, region.layout.dtype
 
     @property
     def buffer(self) -> Any:
@@ -35,14 +50,47 @@ class Array(DeviceData):
     def numpy(self) -> NDArray[Any]:
         """A copy on the host, once the device's streams have finished."""
         region = self.live()
-        result = np.empty(self.shape, self.dtype)
-        region_transfers.download(region.session.default, result, region)
-        return result.view(np.uint8) != 0 if self.dtype == bool else result  # any byte may be there
+        if region.contiguous and (data := read_few(region, region.offset, region.layout.nbytes)):
+            result = np.ndarray(self.shape, self.dtype, data).copy()
+        else:
+            result = np.empty(self.shape, self.dtype)
+            region_transfers.download(region.session.default, result, region)
+        return result.view(np.uint8).astype(bool) if self.dtype == bool else result  # any byte
+
+    def item(self) -> Any:
+        """Its one element as a Python number, such as `x.max().item()`. It waits for the value."""
+        return self._only_element("a number").item()
+
+    def astype(self, dtype: DTypeLike) -> "Array":
+        """A contiguous copy on the device in another dtype, such as `x.astype(np.float32)`."""
+        lanes, new = checked_dtype((), dtype)
+        if new != self.dtype and (lanes or not (is_number(new) and is_number(self.dtype))):
+            raise ArgumentError(
+                f"astype converts numbers, not {self.dtype} to {np.dtype(dtype)}. To keep the "
+                "bytes, use .view(dtype)."
+            )
+        if self.dtype.kind == "c" and new.kind not in "cb":
+            real = f"np.{self.region.layout.real.dtype}"
+            raise ArgumentError(
+                f"astype({new}) would drop the imaginary parts. Use abs(x), or take the real "
+                f"parts with x.view({real})[..., ::2]."
+            )
+        return Array(copies.copied(self.region, new))
+
+    def copy(self) -> "Array":
+        """A contiguous copy on the same device."""
+        return Array(copies.copied(self.region, self.dtype))
+
+    def fill(self, value: Any) -> None:
+        """Sets every element to `value`, a number or a device array of one element."""
+        if getattr(value, "size", 1) != 1 or isinstance(value, list):
+            raise ArgumentError("fill takes one value. For an array of them, write x[...] = y.")
+        self[...] = value
 
     def reshape(self, *shape: Any) -> "Array":
         """A view of a contiguous array in another shape."""
         if not self.region.contiguous:
-            raise ArgumentError("A strided view cannot be reshaped. Copy it first: cllab.array(x).")
+            raise ArgumentError("A strided view cannot be reshaped. Copy it first: x.copy().")
         try:
             return self._view(self.region.layout.reshape(*shape))
         except (TypeError, ValueError) as error:
@@ -64,13 +112,19 @@ class Array(DeviceData):
             (self.region.guarded or self.memory).release()
 
     def __bool__(self) -> bool:
-        """The value of its one element, as in numpy."""
-        if self.size != 1:
-            raise ArgumentError(
-                f"An array of shape {self.shape} is neither true nor false. Test x.numpy().any(), "
-                "or x.size."
-            )
-        return bool(self.numpy())
+        return bool(self._only_element("true or false"))
+
+    def __float__(self) -> float:
+        return float(self._only_element("a number").item())
+
+    def __int__(self) -> int:
+        return int(self._only_element("a number").item())
+
+    def __complex__(self) -> complex:
+        return complex(self._only_element("a number").item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self._only_element("a number"), spec) if spec else str(self)
 
     def __len__(self) -> int:
         return len(self.region.layout)
@@ -80,23 +134,39 @@ class Array(DeviceData):
 
     def __getitem__(self, index: Any) -> Any:
         """A view, or the value of a single element."""
+        region = self.live()
+        at = _offset_of(region, index)
+        if at is not None and (data := read_few(region, at, self._dtype.itemsize)):
+            return np.frombuffer(data, self._dtype)[0]
         view = self._indexed(index)
         return view if view.ndim else view.numpy()[()]
 
     def __setitem__(self, index: Any, value: "ArrayLike | Array") -> None:
-        region = self._indexed(index).live()
-        queue, shape = region.session.default, region.layout.shape
-        if isinstance(value, Array) and (value.shape, value.dtype) == (shape, region.layout.dtype):
-            region_transfers.between(queue, region, value.live())
+        region = self.live() if index is ... else self._indexed(index).region
+        session, layout = region.session, region.layout
+        if isinstance(value, Array):
+            if value.live().session is session and _loses_nothing(value.dtype, layout.dtype):
+                _check_broadcast(value.shape, layout)
+                copies.assign(region, value.region)
+                return
+            if (value.shape, value.dtype) == (layout.shape, layout.dtype):
+                region_transfers.between(session.default, region, value.region)
+                return
+        given = assignable(value, layout)
+        if given.size == 1 and given.itemsize <= copies.MAX_FILL_ITEMSIZE:
+            copies.fill(region, given)
         else:
-            region_transfers.upload(queue, region, assignable(value, region.layout))
+            region_transfers.upload(region_transfers.upload_queue(session, given), region, given)
 
     def __repr__(self) -> str:
         try:
-            place = f"on {self.live().session.info.name}"
+            session = self.live().session
         except DataLost:
-            place = "lost" if self.memory.handle else "freed"
-        return f"<Array {self.shape} {self.dtype}, {place}>"
+            return f"<Array {self.shape} {self.dtype}, {'lost' if self.memory.handle else 'freed'}>"
+        # Only where reading it neither waits nor raises.
+        is_idle = not (session.busy or session.default.unverified or open_recordings)
+        value = f" {self.numpy()[()]}" if is_idle and not self.shape else ""
+        return f"<Array{value or f' {self.shape}'} {self.dtype}, on {session.info.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies and pickles carry the data, and land on the active device."""
@@ -105,6 +175,17 @@ class Array(DeviceData):
     def live(self, what: str = "This array") -> Region:
         self.region.memory.check_alive(what, "numpy arrays and cllab.pinned ones")
         return self.region
+
+    def _only_element(self, wanted: str) -> Any:
+        region = self.live()
+        if region.layout.size != 1:
+            raise ArgumentError(
+                f"An array of shape {self.shape} is not {wanted}. Reduce it to one element first, "
+                "as with .any(), .all() or .sum(), or take .numpy()."
+            )
+        if data := read_few(region, region.offset, self._dtype.itemsize):
+            return np.frombuffer(data, self._dtype)[0]
+        return self.numpy().reshape(-1)[0]
 
     def _view(self, layout: NDArray[Any]) -> "Array":
         return Array(self.live().viewed(layout))
@@ -117,18 +198,49 @@ class Array(DeviceData):
         return self._view(self.region.layout[(*parts, ...) if ... not in parts else (*parts,)])
 
 
+def _offset_of(region: Region, index: Any) -> int | None:
+    """Of the number that plain integers pick. None for any other index."""
+    layout, at = region.layout, region.offset
+    indices = index if type(index) is tuple else (index,)
+    if len(indices) != layout.ndim or layout.dtype.names:
+        return None
+    for each, size, stride in zip(indices, layout.shape, layout.strides):  # noqa: B905
+        if type(each) is not int or not -size <= each < size:
+            return None
+        at += each % size * stride
+    return at
+
+
+def _loses_nothing(old: np.dtype[Any], new: np.dtype[Any]) -> bool:
+    """But for rounding. Other values have to be looked at, which `assignable` does."""
+    if old == new or not (is_number(old) and is_number(new)):
+        return old == new
+    return np.can_cast(old, new, "same_kind" if new.kind in "fc" else "safe")
+
+
+def _check_broadcast(shape: Shape, target: NDArray[Any]) -> None:
+    pairs = zip(reversed(shape), reversed(target.shape), strict=False)
+    if len(shape) > target.ndim or any(own not in (1, size) for own, size in pairs):
+        raise ArgumentError(
+            f"An array of shape {shape} cannot be assigned to a {target.dtype} array of shape "
+            f"{target.shape}. Slice or reshape one to match."
+        )
+
+
+def unset_array(session: Session, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    region = shelf_for(session, shape, dtype).take()
+    region.unset_bytes = UnsetBytes(region.offset, region.layout.nbytes)
+    region.accepted = {}  # a cached launch marks nothing as set
+    return Array(region)
+
+
 def empty(shape: ShapeLike, dtype: DTypeLike = np.float32, *, device: Which | None = None) -> Array:
-    """A device array whose contents are arbitrary."""
+    """A device array whose contents are arbitrary, such as `cllab.empty((480, 640), np.uint8)`.
+
+    `device` is another device than the active one.
+    """
     shape, dtype = checked_dtype(checked_shape(shape), dtype)
-    with backend_of(device).live_session() as session:
-        return Array(Region.for_user(session, shape, dtype))
-
-
-def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32, *, device: Which | None = None) -> Array:
-    """A device array of zeros."""
-    result = empty(shape, dtype, device=device)
-    result.reshape(-1).view(np.uint8)[...] = 0
-    return result
+    return unset_array(backend_of(device).live_session(), shape, dtype)
 
 
 def array(

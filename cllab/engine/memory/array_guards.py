@@ -32,6 +32,11 @@ class Writer(Protocol):
     param: Param
 
 
+def guarded_start(session: Session, nbytes: int) -> int:
+    """Where the data begins in a GuardedBuffer."""
+    return GUARD_BYTES if nbytes + 2 * GUARD_BYTES <= session.info.max_allocation else 0
+
+
 class GuardedBuffer:
     """`data` lies at `start` in `memory`. One as large as the device allows has no guards."""
 
@@ -40,12 +45,11 @@ class GuardedBuffer:
             make_room(nbytes, session)
         self.nbytes = nbytes
         self.word = _guard_word(next(_numbers))
-        if nbytes + 2 * GUARD_BYTES > session.info.max_allocation:
-            self.start = 0
+        self.start = guarded_start(session, nbytes)
+        if not self.start:
             self.memory = self.data = session.allocate(nbytes)
             return
         auditor = session.owned(Auditor)
-        self.start = GUARD_BYTES
         self.memory = session.allocate(nbytes + 2 * GUARD_BYTES, ends=Ends(self.word, GUARD_BYTES))
         self.data = session.view(self.memory, GUARD_BYTES, nbytes)
         auditor.buffers[self.data.handle] = self

@@ -1,6 +1,7 @@
 """Elements in a device buffer, placed by offset, shape and strides."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,10 @@ class Region:
         self.offset: int = layout.ctypes.data - origin
         self.contiguous: bool = layout.flags.c_contiguous
         self._origin = origin
+        # By kind of parameter passed: the kernel's buffer, and the shapes that the checks read.
+        self.accepted: dict[int, tuple[int, str]] = {}
+        self.serial = memory.handle  # unlike the handle, it is new for an array from the pool
+        self.whole: Region | None = None  # which a view keeps out of the pool
         # Of the whole buffer, where it is a user's array.
         self.guarded: GuardedBuffer | None = None
         self.unset_bytes: UnsetBytes | None = None
@@ -65,23 +70,17 @@ class Region:
         return cls.over(memory, shape, dtype)
 
     @classmethod
-    def for_user(cls, session: Session, shape: Shape, dtype: np.dtype[Any]) -> "Region":
-        """Unset, and between guard zones."""
-        nbytes = math.prod(shape) * dtype.itemsize
-        session.check_size(nbytes, f"An array of shape {shape}")
-        buffer = GuardedBuffer(session, nbytes)
-        session.user_memory[buffer.memory.handle] = nbytes
-        region = cls.over(buffer.memory, shape, dtype, buffer.start)
-        region.guarded, region.unset_bytes = buffer, UnsetBytes(buffer.start, nbytes)
-        return region
-
-    @classmethod
     def over(
         cls, memory: Resource, shape: Shape, dtype: np.dtype[Any], offset: int = 0
     ) -> "Region":
-        nbytes = math.prod(shape) * dtype.itemsize
-        layout = np.ndarray(shape, dtype, untouched_memory(max(nbytes, 1)))
+        layout = stand_in(shape, dtype)
         return cls(memory, layout, layout.ctypes.data - offset)
+
+    @cached_property
+    def form(self) -> str:
+        """Its dtype and its place in the buffer. Text is quicker to look up than tuples."""
+        layout = self.layout
+        return f"{layout.dtype.str} {layout.shape} {layout.strides} {self.offset}"
 
     @property
     def is_whole(self) -> bool:
@@ -91,6 +90,7 @@ class Region:
     def viewed(self, layout: NDArray[Any]) -> "Region":
         view = Region(self.memory, layout, self._origin)
         view.guarded, view.unset_bytes = self.guarded, self.unset_bytes
+        view.serial, view.whole = self.serial, self.whole or self
         return view
 
     def unset(self) -> NDArray[np.bool_] | None:
@@ -108,6 +108,11 @@ class Region:
 
     def overlaps(self, other: "Region") -> bool:
         return self.memory is other.memory and np.shares_memory(self.layout, other.layout)
+
+
+def stand_in(shape: Shape, dtype: np.dtype[Any]) -> NDArray[Any]:
+    nbytes = math.prod(shape) * dtype.itemsize
+    return np.ndarray(shape, dtype, untouched_memory(max(nbytes, 1)))
 
 
 def move(queue: Queue, dst: Region, src: Region, label: Label | None = None) -> None:

@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from cllab.engine.devices.incoming import await_results
 from cllab.engine.devices.queue import await_elsewhere
-from cllab.engine.devices.session import Queue
+from cllab.engine.devices.queued import current_queue
+from cllab.engine.devices.session import Queue, Session
 from cllab.engine.devices.spans import Label
-from cllab.engine.devices.work import Completion, Transfer, Work
+from cllab.engine.devices.work import Completion, PinnedBase, Transfer, Work, base_of
 from cllab.engine.memory.host_transfers import Download, PlainBytes, Upload
 from cllab.engine.memory.pinned import find_pinned
 from cllab.engine.memory.region import Region, move
 
-_MAX_PATTERN = 128
+_MAX_QUEUED_UPLOAD = 4 << 20
 
 
 def transfer(
@@ -47,6 +48,13 @@ def host_bytes(queue: Queue, array: NDArray[Any]) -> PlainBytes:
     return host
 
 
+def upload_queue(session: Session, src: NDArray[Any]) -> Queue:
+    """Inside `cllab.queued`, an upload returns at once if its data can be taken at the call."""
+    if src.nbytes > _MAX_QUEUED_UPLOAD or isinstance(base_of(src), PinnedBase):
+        return session.default
+    return current_queue(session)
+
+
 def upload(queue: Queue, dst: Region, src: NDArray[Any], after: Sequence[Work] = ()) -> Transfer:
     """`src` has `dst`'s dtype, and broadcasts to its shape."""
     host = host_bytes(queue, src)
@@ -58,11 +66,6 @@ def upload(queue: Queue, dst: Region, src: NDArray[Any], after: Sequence[Work] =
         dst.mark_set()
         if dst.contiguous and src.size == dst.layout.size:
             return [Upload(queue, dst.memory.handle, dst.offset, host, "array")]
-        if dst.contiguous and src.size == 1 and (pattern := _pattern(src, dst.offset)):
-            queue.fill(
-                dst.memory.handle, dst.offset, nbytes, pattern, Label("array", "fill", nbytes)
-            )
-            return []
         packed = Region.allocate(queue.session, src.shape, src.dtype)
         completion = Upload(queue, packed.memory.handle, 0, host, "array")
         spread = packed.viewed(np.broadcast_to(packed.layout, dst.layout.shape))
@@ -101,12 +104,3 @@ def between(queue: Queue, dst: Region, src: Region, after: Sequence[Work] = ()) 
         return []
 
     return transfer(queue, after, nbytes, commands)
-
-
-def _pattern(value: NDArray[Any], offset: int) -> bytes:
-    """The value as a pattern that OpenCL can fill with; empty if it is not one."""
-    pattern = value.tobytes()
-    if len(set(pattern)) == 1:
-        return pattern[:1]
-    size = len(pattern)
-    return pattern if size <= _MAX_PATTERN and size.bit_count() == 1 and not offset % size else b""

@@ -1,6 +1,6 @@
 """Working in a user's own pyopencl context, on their objects."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -21,7 +21,7 @@ from cllab.runtime.opencl.image_objects import (
 )
 from cllab.runtime.opencl.opencl_runtime import OpenCLRuntime
 from cllab.runtime.opencl.programs import build_log, error_name
-from cllab.runtime.protocol import BuildResult, PlainStep
+from cllab.runtime.protocol import BuildResult
 
 _TYPE_NAMES = {code: name for name, code in IMAGE_TYPES.items()} | {
     cl.mem_object_type.IMAGE1D_BUFFER: "image1d_buffer_t"
@@ -114,13 +114,10 @@ class AdoptedRuntime(OpenCLRuntime):
         enqueue_pixel_copy(self._chores, pixels, 0, theirs.target, (0,), sizes).wait()
         return pixels
 
-    def run(self, queue: int, step: PlainStep, timeout: float | None = None) -> int:
-        self._await_theirs(self._objects[queue].queue)
-        return super().run(queue, step)
-
-    def _enqueue(self, queue: int, event: int, command: Callable[..., Any], *args: Any) -> None:
-        self._await_theirs(self._objects[queue].queue)
-        super()._enqueue(queue, event, command, *args)
+    def _ready(self, queue: int) -> Any:
+        if state := super()._ready(queue):
+            self._await_theirs(state.queue)
+        return state
 
     def _await_theirs(self, own: cl.CommandQueue) -> None:
         earlier, self._earlier = self._earlier, []

@@ -1,7 +1,6 @@
 """The runtime as a worker hosts it."""
 
 import contextlib
-from collections.abc import Sequence
 
 import pyopencl as cl
 
@@ -10,14 +9,10 @@ from cllab.runtime.opencl.c_stdout import buffer_c_lines, flush_c_output
 from cllab.runtime.opencl.describe import all_devices, device_names
 from cllab.runtime.opencl.opencl_runtime import OpenCLRuntime
 from cllab.runtime.opencl.platforms import platforms
-from cllab.runtime.opencl.programs import error_name
-from cllab.runtime.opencl.queue_state import BareLaunch, set_args
-from cllab.runtime.protocol import DriverRefusal, PlainStep
+from cllab.runtime.protocol import DriverRefusal
 from cllab.runtime.quirks import needs_large_stacks
 from cllab.runtime.worker.stacks import enlarge_thread_stacks
 from cllab.runtime.worker.system import ServerTransport
-
-_MARK_EVERY = 512  # launches, so that a wait for early ones does not empty the device's queue
 
 
 class HostedRuntime(OpenCLRuntime):
@@ -36,24 +31,6 @@ class HostedRuntime(OpenCLRuntime):
 
     def attach_shared(self, handle: int, nbytes: int, key: str) -> None:
         self.attach(handle, self._transport.receive(nbytes, key))
-
-    def launch_untimed(self, queue: int, first_event: int, steps: Sequence[PlainStep]) -> None:
-        if self._refusal:
-            return
-        state, objects, previous = self._objects[queue], self._objects, None
-        self._unflushed.add(state)
-        try:
-            if first_event - state.first_bare > _MARK_EVERY:
-                state.mark()
-            state.first_bare = state.first_bare or first_event
-            for step in steps:
-                if step is not previous:
-                    kernel, args, sizes, local, offset = previous = step
-                    set_args(objects[kernel], args, objects)
-                    enqueue = BareLaunch(state.queue, objects[kernel], sizes, local, offset).enqueue
-                enqueue()
-        except cl.Error as error:
-            self._refusal = error_name(error)
 
     def flush_output(self) -> None:
         flush_c_output()

@@ -6,35 +6,41 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
+import numpy as np
 import pyopencl as cl
 
 from cllab.model.device_info import DeviceInfo
 from cllab.model.ndrange import Sizes
+from cllab.runtime.opencl import replays
+from cllab.runtime.opencl.bare_calls import (
+    BareCall,
+    CallFailed,
+    KernelState,
+    enqueue_kernel,
+    prepare,
+    range_args,
+)
 from cllab.runtime.opencl.c_stdout import captured_stdout
 from cllab.runtime.opencl.clock import NANOSECOND, measure_tick, read_clock
 from cllab.runtime.opencl.describe import all_devices, describe_device, device_names
 from cllab.runtime.opencl.host_memory import HostMemory, enqueue_copy, host_view
 from cllab.runtime.opencl.image_objects import enqueue_pixel_copy, make_image, make_sampler
 from cllab.runtime.opencl.programs import build_program, error_name
-from cllab.runtime.opencl.queue_state import (
-    BareLaunch,
-    Interval,
-    QueueState,
-    enqueue_replay,
-    set_args,
-)
+from cllab.runtime.opencl.queue_state import QueueState
+from cllab.runtime.opencl.small_reads import SmallReads
 from cllab.runtime.opencl.sub_buffers import SubBuffers
 from cllab.runtime.printed import Printed
 from cllab.runtime.protocol import (
     BuildRequest,
     BuildResult,
+    Command,
     DriverFault,
     DriverRefusal,
     Ends,
+    Flag,
     ImageSpec,
     KernelArg,
-    PlainStep,
-    Step,
+    LaunchCommand,
     Times,
 )
 from cllab.runtime.quirks import FATAL_CODES, counts_nanoseconds
@@ -44,6 +50,8 @@ _log = logging.getLogger(__name__)
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
 _COPIED_BYTES = 128 << 10  # up to here, a CPU copies a whole buffer sooner than it runs two writes
+_MARK_EVERY = 512  # bare calls, so that a wait for early ones does not empty the device's queue
+_MAX_PREPARED = 256
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _START, _END = cl.profiling_info.START, cl.profiling_info.END
 _STAMPS = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, _START, _END)
@@ -56,6 +64,8 @@ class OpenCLRuntime:
         self._objects: dict[int, Any] = {}
         self._unflushed: set[QueueState] = set()
         self._refusal = ""
+        self._prepared: dict[tuple[QueueState, Command], BareCall] = {}  # copies and fills
+        self._ends: dict[int, Ends] = {}  # by buffer
         self._sub_buffers = SubBuffers(self._is_idle)
 
     def devices(self) -> list[DeviceInfo]:
@@ -76,6 +86,7 @@ class OpenCLRuntime:
         self._device = device
         self._chores = cl.CommandQueue(context, device, _PROFILING)
         self._pins = not device.type & cl.device_type.CPU
+        self._reads = SmallReads(self._chores)
         tick = NANOSECOND
         if not counts_nanoseconds(device_names(device)[0]):
             with suppress(cl.Error):  # the first real work will say what is wrong
@@ -95,7 +106,7 @@ class OpenCLRuntime:
             return bytes(self._objects[program].get_info(cl.program_info.BINARIES)[0])
 
     def kernel(self, handle: int, program: int, name: str) -> None:
-        self._make(handle, lambda: cl.Kernel(self._objects[program], name))
+        self._make(handle, lambda: KernelState(cl.Kernel(self._objects[program], name)))
 
     def queue(self, handle: int) -> None:
         self._make(
@@ -111,6 +122,8 @@ class OpenCLRuntime:
                 self._objects[handle] = self._placed(make_image(self._context, image))
             else:
                 self._objects[handle] = self._buffer(nbytes, ends)
+            if ends:
+                self._ends[handle] = ends
 
     def sampler(self, handle: int, normalized: bool, address: str, filter_: str) -> None:
         self._make(handle, lambda: make_sampler(self._context, normalized, address, filter_))
@@ -130,6 +143,8 @@ class OpenCLRuntime:
 
     def release(self, handle: int) -> None:
         released = self._objects.pop(handle, None)
+        self._ends.pop(handle, None)
+        self._prepared.clear()
         if isinstance(released, HostMemory):
             try:
                 released.unpin()
@@ -150,14 +165,31 @@ class OpenCLRuntime:
     ) -> None:
         self._enqueue(queue, event, self._launch, (kernel, args, sizes, local, offset))
 
-    def post(self, queue: int, event: int, step: PlainStep, watcher: Callable[[], object]) -> None:
-        self._enqueue(queue, event, self._launch, step)
+    def post(self, queue: int, event: int, command: Any, watcher: Callable[[], object]) -> None:
+        if watcher() is None:
+            self.enqueue_untimed(queue, event, (command,))
+        else:
+            self._enqueue(queue, event, self._launch, command)
         self.flush()
 
-    def run(self, queue: int, step: PlainStep, timeout: float | None = None) -> int:
+    def enqueue_untimed(self, queue: int, first_event: int, commands: Sequence[Command]) -> None:
+        state = self._ready(queue)
+        if self._refusal:
+            return
+        self._unflushed.add(state)
+        try:
+            if first_event - state.first_bare > _MARK_EVERY:
+                state.mark()
+            state.first_bare = state.first_bare or first_event
+            self._enqueue_bare(state, commands)
+        except cl.Error as error:
+            self._refusal = error_name(error)
+
+    def run(self, queue: int, step: LaunchCommand, timeout: float | None = None) -> int:
+        state = self._ready(queue)
         if not self._refusal:
             try:
-                event = self._launch(self._objects[queue].queue, step)
+                event = self._launch(state.queue, step)
             except cl.Error as error:
                 self._refusal = error_name(error)
         if self._refusal:
@@ -168,8 +200,81 @@ class OpenCLRuntime:
         except cl.Error as error:
             raise _fault(error) from None
 
-    def replay(self, queue: int, event: int, steps: Sequence[Step], times: int) -> None:
-        self._enqueue(queue, event, self._replay, steps, times)
+    def run_all(
+        self, queue: int, commands: Sequence[Any], timed: int | None, timeout: float | None = None
+    ) -> int:
+        state, event = self._ready(queue), None
+        if not self._refusal:
+            try:
+                if timed is not None:
+                    self._enqueue_bare(state, commands[:timed])
+                    event = self._launch(state.queue, commands[timed])
+                    commands = commands[timed + 1 :]
+                self._enqueue_bare(state, commands)
+            except cl.Error as error:
+                self._refusal = error_name(error)
+        if self._refusal:
+            raise self._take_refusal()
+        try:
+            state.finish()
+            if event is None:
+                return 0
+            event.wait()  # NVIDIA may lack its times though later work ended
+            return self._duration(event)
+        except cl.Error as error:
+            raise _fault(error) from None
+
+    def read(
+        self,
+        queue: int,
+        buffer: int,
+        at: int,
+        nbytes: int,
+        guarded: Sequence[int],
+        timeout: float | None = None,
+    ) -> bytes | None:
+        state, objects = self._ready(queue), self._objects
+        if self._refusal:
+            raise self._take_refusal()
+        ends = [(objects[each], self._ends[each]) for each in guarded] if guarded else ()
+        try:
+            return self._reads.read(state, objects[buffer], at, nbytes, ends)
+        except cl.Error as error:
+            raise _fault(error) from None
+
+    def replay(self, queue: int, event: int, commands: Sequence[Command], times: int) -> None:
+        def enqueue(own: cl.CommandQueue) -> replays.Interval:
+            calls = self._prepare_all(queue, commands)
+            return replays.timed(own, lambda: replays.repeat(own, calls, times))
+
+        self._enqueue(queue, event, enqueue)
+
+    def replay_until(
+        self,
+        queue: int,
+        event: int,
+        commands: Sequence[Command],
+        times: int,
+        flag: Flag,
+        timeout: float | None = None,
+    ) -> int:
+        turns = 0
+
+        def take_turns() -> None:
+            nonlocal turns
+            buffer, at, dtype = self._objects[flag[0]], flag[1], np.dtype(flag[2])
+            state = self._objects[queue]
+            read, value = self._reads.reader(state, buffer, at, dtype)
+            calls = [*self._prepare_all(queue, commands), read]
+            while turns < times:
+                replays.enqueue_all(calls)
+                state.queue.finish()
+                turns += 1
+                if value[0]:
+                    break
+
+        self._enqueue(queue, event, replays.timed, take_turns)
+        return turns
 
     def copy(
         self, queue: int, event: int, dst: int, dst_at: int, src: int, src_at: int, nbytes: int
@@ -320,10 +425,14 @@ class OpenCLRuntime:
         except cl.Error as error:
             self._refusal = self._refusal or error_name(error)
 
+    def _ready(self, queue: int) -> Any:
+        """The queue's state, before a command. After a refusal there may be none."""
+        return self._objects.get(queue)
+
     def _enqueue(self, queue: int, event: int, command: Callable[..., Any], *args: Any) -> None:
+        state = self._ready(queue)
         if self._refusal:
             return  # what follows a failure may depend on it
-        state = self._objects[queue]
         try:
             state.mark()
             state.events.append((event, command(state.queue, *args)))
@@ -331,20 +440,37 @@ class OpenCLRuntime:
             self._refusal = error_name(error)
         self._unflushed.add(state)
 
-    def _launch(self, queue: cl.CommandQueue, step: PlainStep) -> cl.Event:
+    def _launch(self, queue: cl.CommandQueue, step: LaunchCommand) -> cl.Event:
         handle, args, sizes, local, offset = step
         kernel = self._objects[handle]
-        set_args(kernel, args, self._objects)
-        return cl.enqueue_nd_range_kernel(queue, kernel, sizes, local, offset)
+        if args != kernel.args:
+            kernel.set_args(args, self._objects)
+        return cl.enqueue_nd_range_kernel(queue, kernel.kernel, sizes, local, offset)
 
-    def _replay(self, queue: cl.CommandQueue, steps: Sequence[Step], times: int) -> Interval:
-        ready = []
-        for step in steps:  # each gets a kernel of its own, so that arguments are set only once
-            shared = self._objects[step.kernel]
-            own = cl.Kernel(shared.program, shared.function_name)
-            set_args(own, step.args, self._objects)
-            ready.append(BareLaunch(queue, own, step.sizes, step.local, step.offset))
-        return enqueue_replay(queue, ready, times)
+    def _enqueue_bare(self, state: QueueState, commands: Sequence[Any]) -> None:
+        objects, queue = self._objects, state.pointer
+        for command in commands:
+            if type(command[0]) is str:
+                status = (self._prepared.get((state, command)) or self._prepare(state, command))()
+            else:
+                handle, args, sizes, local, offset = command
+                kernel = objects[handle]
+                if args != kernel.args:
+                    kernel.set_args(args, objects)
+                status = enqueue_kernel(queue, kernel.pointer, *range_args(sizes, local, offset))
+            if status:
+                raise CallFailed(status)
+
+    def _prepare(self, state: QueueState, command: Command) -> BareCall:
+        if len(self._prepared) > _MAX_PREPARED:
+            self._prepared.clear()
+        call = self._prepared[state, command] = prepare(state.pointer, command, self._objects)
+        return call
+
+    def _prepare_all(self, queue: int, commands: Sequence[Command]) -> list[BareCall]:
+        pointer = self._objects[queue].pointer
+        calls = {each: prepare(pointer, each, self._objects) for each in dict.fromkeys(commands)}
+        return [calls[each] for each in commands]
 
     def _barrier(self, queue: cl.CommandQueue, after: Sequence[tuple[int, int]]) -> cl.Event:
         # A queue that is no longer listed had nothing left in flight.

@@ -27,6 +27,7 @@ class Timing:
     runs: int
     upload: float
     download: float
+    on_host_clock: bool = False  # as for a function, whose Python counts too
 
     @property
     def stable(self) -> bool:
@@ -35,7 +36,8 @@ class Timing:
 
     def __repr__(self) -> str:
         lines = [
-            f"{self.kernel}: {format_seconds(self.median)} on {self.device}",
+            f"{self.kernel}: {format_seconds(self.median)} on {self.device}"
+            + (", by the wall clock" if self.on_host_clock else ""),
             f"median of {self.runs:,} runs; 95% interval {format_interval(self.low, self.high)}"
             + ("" if self.stable else " (noisy: use cllab.compare to rank close kernels)"),
         ]

@@ -119,6 +119,7 @@ def _first_verdict(call: Invocation) -> Verdict | None:
     if quirks_of(info).compiles_at_first_launch:
         effort = replace(effort, seconds=effort.seconds + _COMPILING_SECONDS)
     images = sum(nbytes_of(each) for each in call.arguments if each.slot.param.kind == "image")
+    session.settle()
     is_pending = bool(session.busy or incoming)
     if images and (is_pending or images > 4 * effort.copied_bytes):
         return None if is_pending else Verdict()

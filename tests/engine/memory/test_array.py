@@ -176,13 +176,14 @@ def test_comparisons_and_truth_are_never_silently_wrong(device):
     assert not flag
     flag[0] = 1
     assert flag
-    with pytest.raises(cllab.ArgumentError, match=r"shape \(2, 2\) is neither true nor false"):
-        bool(x)
-    for data in (x, cllab.image(shape=(2, 2))):
+    with pytest.raises(cllab.ArgumentError, match=r"shape \(2, 2\) is not true or false"):
+        bool(x == 0)
+    image = cllab.image(shape=(2, 2))
+    for data in (x, image):
         assert data in {data} and data != "x"
-        for other in (0, np.zeros((2, 2)), x[:]):
-            with pytest.raises(cllab.ArgumentError, match=r"Compare x\.numpy\(\)"):
-                assert other != data
+    for other in (0, np.zeros((2, 2))):
+        with pytest.raises(cllab.ArgumentError, match=r"Compare x\.numpy\(\)"):
+            assert other != image
 
 
 @pytest.mark.parametrize("value", [None, 1j, np.ma.masked_array([1.0, 2.0], [True, False])])

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from cllab.runtime.batching import pack_launches
+from cllab.runtime.batching import pack_commands
 from cllab.runtime.printed import MAX_OUTPUT_BYTES
 from cllab.runtime.protocol import KILLED, DriverFault, Unresponsive
 from cllab.runtime.segment import Segment
@@ -168,11 +168,11 @@ def test_only_neighbouring_unwatched_launches_of_one_queue_are_joined():
     posts = [(7, 10, one, gone), (7, 11, two, gone), (7, 12, one, kept), (7, 13, one, gone)]
     posts += [(8, 14, one, gone)]
     calls = [*(("post", post) for post in posts), release, ("post", (8, 15, two, gone))]
-    assert pack_launches(calls) == [
-        ("launch_untimed", (7, 10, [one, two])),
+    assert pack_commands(calls) == [
+        ("enqueue_untimed", (7, 10, [one, two])),
         ("launch", (7, 12, *one)),
-        ("launch_untimed", (7, 13, [one])),
-        ("launch_untimed", (8, 14, [one])),
+        ("enqueue_untimed", (7, 13, [one])),
+        ("enqueue_untimed", (8, 14, [one])),
         release,
-        ("launch_untimed", (8, 15, [two])),
+        ("enqueue_untimed", (8, 15, [two])),
     ]
