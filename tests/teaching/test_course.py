@@ -46,6 +46,8 @@ MISTAKES = {
     "nearest_post": ("p < count", "p < count - 1", "should be"),
     "group_totals": ("gap = 4", "gap = 2", "totals[0] should be"),
     "tiled_product": ("tb[k][x]", "tb[x][k]", "should be"),
+    "sparse_product": ("x[columns[k]]", "x[i]", "should be"),
+    "tiled_gravity": (BARRIER, "", "race"),
 }
 
 each_exercise = pytest.mark.parametrize("name", STARTERS)
