@@ -46,7 +46,8 @@ class Benchmark:
 
     def mount(self, buffers: BenchBuffers) -> Trial:
         originals = list(map(bare, self.call.values))
-        return buffers.mount(self.call.copy(self._backend), originals)
+        is_held = buffers.holds(self.call, originals)
+        return buffers.mount(self.call if is_held else self.call.copy(self._backend), originals)
 
     def transfers(self) -> tuple[float, float]:
         """Rehearses, and returns the seconds that uploads and downloads add to an ordinary call."""

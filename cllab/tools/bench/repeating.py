@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from cllab.engine.binding.arguments import Argument, HostArgument
+from cllab.engine.binding.arguments import Argument, FixedArgument, HostArgument
 from cllab.engine.devices.session import Queue, Session
 from cllab.engine.devices.work import Completion, Run, Work
 from cllab.engine.images.image_arguments import HostImageArgument
@@ -44,6 +44,14 @@ class BenchBuffers:
             self.session.default.submit(Work())
         return Trial(self, call, packed)
 
+    def holds(self, call: Invocation, originals: Sequence[object]) -> bool:
+        """Whether all of its arrays are here already, so that mounting it touches none of them."""
+        return call.built.session is self.session and all(
+            isinstance(each, FixedArgument)
+            or (isinstance(each, HostArgument) and _key(each.owner, originals) in self._staged)
+            for each in call.arguments
+        )
+
     def restore(self, packed: Sequence[KernelArg]) -> None:
         """Also what only another trial writes, since this one may read it."""
         for handle, restore in self._restorers.items():
@@ -55,7 +63,7 @@ class BenchBuffers:
         identity, param = id(originals[owner.slot.position]), owner.slot.param
         if isinstance(owner, HostArgument):
             binding = owner.binding
-            handle = self._once(owner, (identity, param.dtype, param.lanes, binding.upload))
+            handle = self._once(owner, _key(owner, originals))
             if binding.written and binding.upload and binding.host.nbytes:
                 self._save_buffer(handle, binding.host.nbytes)
             return handle
@@ -83,6 +91,11 @@ class BenchBuffers:
             used, saved = (each.window for each in stand_ins)
             self._restorers[handle] = partial(between, self.queue, used, saved, argument.slot.name)
         return handle
+
+
+def _key(owner: HostArgument, originals: Sequence[object]) -> Hashable:
+    slot = owner.slot
+    return id(originals[slot.position]), slot.param.dtype, slot.param.lanes, owner.binding.upload
 
 
 class Trial:
