@@ -26,7 +26,7 @@ class Output:
 
     @property
     def text(self):
-        return "\n".join(bundle.get("text/plain", "") for bundle in self.bundles)
+        return "\n".join(filter(None, (bundle.get("text/plain") for bundle in self.bundles)))
 
     @property
     def html(self):

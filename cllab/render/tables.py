@@ -27,14 +27,11 @@ def table(
     caption = one_line(caption)
     text = "\n".join(filter(None, [caption, _text(head + body, right, wrap)]))
 
-    parts = [f'<table class="{NO_MATH}" style="margin:0 0 1em;table-layout:auto">']
-    if caption:
-        style = "caption-side:top;text-align:left;font-weight:600;color:inherit;white-space:nowrap"
-        parts.append(f'<caption style="{style}">{html.escape(caption)}</caption>')
-    parts += [f"<thead>{_html_row('th', row, right, True)}</thead>" for row in head]
-    parts.append("<tbody>")
-    parts += [_html_row("td", row, right, index in bold) for index, row in enumerate(body)]
-    return Markup(text, "".join(parts) + "</tbody></table>")
+    title = f'<div style="margin:0.5em 0"><b>{html.escape(caption)}</b></div>' * bool(caption)
+    lines = [_html_row(row, right, is_bold=True, is_header=True) for row in head]
+    lines += [_html_row(row, right, is_bold=index in bold) for index, row in enumerate(body)]
+    grid = f'<table style="margin:0 0 1em;table-layout:auto">{"".join(lines)}</table>'
+    return Markup(text, f'<div class="{NO_MATH}">{title}{grid}</div>')
 
 
 def _text(rows: list[list[str]], right: Collection[int], wrap: bool) -> str:
@@ -53,12 +50,17 @@ def _text(rows: list[list[str]], right: Collection[int], wrap: bool) -> str:
     return "\n".join(lines)
 
 
-def _html_row(tag: str, row: list[str], right: Collection[int], bold: bool) -> str:
+def _html_row(
+    row: list[str], right: Collection[int], *, is_bold: bool, is_header: bool = False
+) -> str:
+    """Headers are plain cells with a role, since an export keeps no other kind."""
     cells = []
     for column, cell in enumerate(row):
         align = "right;white-space:nowrap" if column in right else "left"
-        if align == "left" and tag == "th" and " " not in cell:
+        if align == "left" and is_header and " " not in cell:
             align += ";white-space:nowrap"  # or "SPIR-V" breaks at its hyphen
-        cells.append(f'<{tag} style="text-align:{align}">{html.escape(cell)}</{tag}>')
-    weight = ' style="font-weight:600"' if bold else ""
-    return f"<tr{weight}>{''.join(cells)}</tr>"
+        content = f"<b>{html.escape(cell)}</b>" if is_bold else html.escape(cell)
+        role = ' role="columnheader"' * is_header
+        cells.append(f'<td{role} style="text-align:{align}">{content}</td>')
+    rule = ' style="border-bottom:1px solid #8888"' * is_header
+    return f"<tr{rule}>{''.join(cells)}</tr>"

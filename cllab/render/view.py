@@ -1,13 +1,13 @@
 """Values that show themselves in a notebook and in a terminal, and survive saving."""
 
-import base64
 import html
 import io
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cllab.model.errors import Error
+from cllab.render.notebook import display
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,19 +59,45 @@ class Picture:
             raise Error(f"Cannot write {os.fspath(path)}: {error}.") from None
 
 
+class Outputs:
+    """Markup and pictures, each shown as an output of its own. `text` stands for them all.
+
+    A picture never goes inside HTML, from which an export would remove it.
+    """
+
+    def __init__(self, text: str, *parts: Markup | Picture | None) -> None:
+        self.text = text
+        self.parts = [part for part in parts if part is not None]
+
+    @property
+    def html(self) -> str:
+        """All but the pictures."""
+        return "".join(part.html for part in self.parts if isinstance(part, Markup))
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _ipython_display_(self) -> None:
+        self.display()
+
+    def display(self) -> None:
+        for part in self.parts:
+            if not isinstance(part, Markup) or part.html:
+                display(part)
+
+
 def stacked(*parts: Markup) -> Markup:
     """The parts one below the other."""
     return Markup("\n\n".join(part.text for part in parts), "".join(part.html for part in parts))
 
 
 def paragraph(text: str) -> Markup:
-    return Markup(text, f'<p class="{NO_MATH}">{html.escape(text)}</p>')
-
-
-def inline_png(drawing: Any, description: str) -> tuple[str, str]:
-    """The PNG that a drawing shows as, in base 64, and an HTML tag that holds it."""
-    data = base64.b64encode(drawing._repr_png_()).decode()
-    return data, f'<img alt="{html.escape(description)}" src="data:image/png;base64,{data}">'
+    style = "margin-bottom:0.5em"
+    return Markup(text, f'<div class="{NO_MATH}" style="{style}">{html.escape(text)}</div>')
 
 
 def one_line(text: str, limit: int = 1000) -> str:

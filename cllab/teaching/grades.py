@@ -8,7 +8,7 @@ from cllab.model.attempt import Attempt
 from cllab.model.errors import ExerciseFailed
 from cllab.render.reports.check_report import debugger_hint
 from cllab.render.reports.grade_report import GradeReport
-from cllab.render.view import Markup, Picture
+from cllab.render.view import Markup, Outputs, Picture
 from cllab.teaching.definition import Exercise
 
 if TYPE_CHECKING:
@@ -71,9 +71,15 @@ class Grade:
         return self._report.text()
 
     def _repr_html_(self) -> str:
-        return self.markup.html + (debugger_hint("grade") if self.can_debug else "")
+        return self.markup.html + self._debugger_hint().html
+
+    def _ipython_display_(self) -> None:
+        Outputs(repr(self), *self.markup.parts, self._debugger_hint()).display()
 
     @cached_property
-    def markup(self) -> Markup:
+    def markup(self) -> Outputs:
         """The report alone, with no word on the debugger."""
-        return Markup(repr(self), self._report.html(self._access_map()))
+        return self._report.outputs(self._access_map())
+
+    def _debugger_hint(self) -> Markup:
+        return Markup("", debugger_hint("grade") if self.can_debug else "")

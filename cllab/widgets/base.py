@@ -11,17 +11,14 @@ import ipywidgets
 
 from cllab.model.errors import Error
 from cllab.render.notebook import cell_id, display, running_shell
-from cllab.render.view import inline_png
+from cllab.render.view import Markup, paragraph
+from cllab.widgets.snapshots import Content, Snapshots
 
 Message = dict[str, Any]
-Bundle = dict[str, Any]
 
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";$', re.MULTILINE)
-
-# By cell: the run of it that made views, and those views.
-_by_cell: dict[str, tuple[str, list["View"]]] = {}
 
 
 class Canvas(anywidget.AnyWidget):
@@ -33,41 +30,47 @@ class Canvas(anywidget.AnyWidget):
         self._css = _file_text("widgets.css") + _file_text("debugger.css")
         super().__init__()
         self._receive = receive
-        self.snapshot_class = f"cllab-snapshot-{self.model_id}"
         self.on_msg(self._dispatch)
 
     def _dispatch(self, _: object, message: Message, buffers: object) -> None:
         if message.get("type") == "open":
-            self.send({"type": "hello", "snapshot": self.snapshot_class})
+            self.send({"type": "hello"})
         self._receive(message)
 
 
 class View(ipywidgets.VBox):  # type: ignore[misc]
-    """A widget that is displayed as two outputs: itself, and a snapshot that it hides.
-
-    In one output, a reopened notebook would show "model not found" in place of the picture.
-    """
+    """A widget that is displayed with a snapshot, which it hides while a kernel answers it."""
 
     def __init__(self, canvas: Canvas, children: Sequence[Any], borrowed: Iterable[Any] = ()):
         super().__init__(children)
         self.add_class("cllab-view")
         self._canvas = canvas
         self._borrowed = list(borrowed)  # the user's own widgets, which outlive this one
-        self._displays: list[Any] = []
-        _replace_earlier_run(self)
+        self._snapshots = Snapshots(self.model_id, self.saved_content)
+        _close_on_rerun(self)
 
     def snapshot(self) -> Any:
         """What a saved notebook shows in place of the widget."""
         raise NotImplementedError
 
+    def saved_content(self) -> Content:
+        """The snapshot, as words and a picture."""
+        caption = self._caption()
+        return paragraph(caption) if caption else Markup("", ""), self.snapshot()
+
     def close(self) -> None:
-        """Ends the view. Its snapshot stays."""
-        if getattr(self, "comm", None):
+        """Ends the view and frees what it holds. Its snapshot takes its place."""
+        if getattr(self, "comm", None) and hasattr(self, "_snapshots"):
+            self._snapshots.update()
             self._close_parts(self)
         super().close()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: a widget for Jupyter>"
+
+    def _caption(self) -> str:
+        """What the controls say, which the picture alone does not."""
+        return ""
 
     def _close_parts(self, widget: Any) -> None:
         parts = [getattr(widget, name, None) for name in ("layout", "style")]
@@ -77,30 +80,15 @@ class View(ipywidgets.VBox):  # type: ignore[misc]
                 part.close()
 
     def _ipython_display_(self) -> None:
+        self._snapshots.display_after(self._display_widget)
+
+    def _display_widget(self) -> None:
         if self.comm:
             # A box has no bundle in ipywidgets 7. The canvas has, and on Colab its metadata asks
             # for the widget manager that can load anywidget.
             bundle, metadata = self._canvas._repr_mimebundle_() or ({}, {})
             widget = {**bundle[_WIDGET_TYPE], "model_id": self.model_id}
             display({_WIDGET_TYPE: widget, "text/plain": ""}, metadata=metadata, raw=True)
-        self._displays.append(display(self._snapshot_bundle(), raw=True, display_id=True))
-
-    def _refresh_snapshot(self) -> None:
-        if self._displays:
-            bundle = self._snapshot_bundle()
-            for shown in filter(None, self._displays):
-                shown.update(bundle, raw=True)
-
-    def _snapshot_bundle(self) -> Bundle:
-        snapshot = self.snapshot()
-        bundle: Bundle = {"text/plain": repr(snapshot)}
-        if hasattr(snapshot, "_repr_png_"):
-            bundle["image/png"], inner = inline_png(snapshot, repr(snapshot))
-        else:
-            inner = snapshot._repr_html_()
-        classes = f"cllab-snapshot {self._canvas.snapshot_class}"
-        bundle["text/html"] = f'<div class="{classes}">{inner}</div>'
-        return bundle
 
 
 def styled(widget: Any, css_class: str) -> Any:
@@ -139,12 +127,21 @@ def _module_text(name: str) -> str:
     return inline(name)
 
 
-def _replace_earlier_run(view: View) -> None:
-    """Closes the views from this cell's last run, since widgets live until they are closed."""
+def _close_on_rerun(view: View) -> None:
+    """Widgets live until they are closed, and a rerun that fails would close none itself."""
     shell = running_shell()
     if cell := cell_id(shell):
-        run = shell.get_parent()["header"]["msg_id"]
-        earlier_run, views = _by_cell.get(cell, (run, []))
-        while views and earlier_run != run:
-            views.pop().close()
-        _by_cell[cell] = (run, [*views, view])
+        _views_by_cell(shell).setdefault(cell, []).append(view)
+
+
+@cache
+def _views_by_cell(shell: Any) -> dict[str, list[View]]:
+    """The views that each cell's last run made."""
+    views: dict[str, list[View]] = {}
+
+    def close_earlier(_: object) -> None:
+        for view in views.pop(cell_id(shell), ()):
+            view.close()
+
+    shell.events.register("pre_run_cell", close_earlier)
+    return views

@@ -42,6 +42,15 @@ class Control:
         values = [round(each.value) if self.rounded else each.value for each in self.widgets]
         return values[0] if len(values) == 1 else tuple(values)
 
+    @property
+    def label(self) -> str:
+        """The value, as the widget shows it."""
+        if self.choices:
+            return str(self.widgets[0].label)
+        lanes = self.value if len(self.widgets) > 1 else [self.value]
+        text = ", ".join(f"{v:.4g}" if isinstance(v, float) else str(v)[:40] for v in lanes)
+        return f"({text})" if len(lanes) > 1 else text
+
 
 def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)

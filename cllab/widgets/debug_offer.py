@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from cllab.render.view import Markup
+from cllab.render.view import Markup, Outputs
 from cllab.widgets.base import Canvas, Message, View, describe
 from cllab.widgets.debugger_view import Debugger
+from cllab.widgets.snapshots import Content
 
 
 class DebugOffer(View):
@@ -17,9 +18,12 @@ class DebugOffer(View):
         canvas = Canvas("debug_offer.js", self._hear)
         super().__init__(canvas, [canvas])
 
-    def snapshot(self) -> Markup:
+    def snapshot(self) -> Outputs:
         """The open debugger's. A saved notebook has no use for a button."""
-        return self._opened.snapshot() if self._opened else Markup("", "")
+        return self._opened.snapshot() if self._opened else Outputs("")
+
+    def saved_content(self) -> Content:
+        return self._opened.saved_content() if self._opened else (Markup("", ""), None)
 
     def _hear(self, message: Message) -> None:
         problem = ""
@@ -36,8 +40,8 @@ class DebugOffer(View):
     def _open(self, label: str) -> None:
         earlier, self._opened = self._opened, self._views[label]()
         self._label = label
-        self._opened.on_rest = self._refresh_snapshot
+        self._opened.on_rest = self._snapshots.settled
         self.children = [self._canvas, self._opened]
         if earlier:
             earlier.close()
-        self._refresh_snapshot()
+        self._snapshots.settled()

@@ -11,7 +11,7 @@ from cllab.engine.memory.adoption import readable
 from cllab.model.attempt import Mismatch
 from cllab.model.errors import ArgumentError
 from cllab.model.suggestions import nearest
-from cllab.render.view import Markup, inline_png
+from cllab.render.view import Markup, Outputs
 from cllab.teaching.grades import Grade
 from cllab.tools.check import Report
 from cllab.tools.compare import compare
@@ -19,6 +19,7 @@ from cllab.tools.debug import Debug, Why
 from cllab.widgets.base import Canvas, Message, View, describe
 from cllab.widgets.debug_grids import ValueGrid
 from cllab.widgets.debug_steps import packed_steps, source_rows
+from cllab.widgets.snapshots import Content
 
 Answer = tuple[Message, list[bytes]]
 
@@ -34,16 +35,18 @@ class Debugger(View):
         self._mismatches = {each.name: each for each in mismatches}
         self._items = ValueGrid(debug.ndrange.sizes[::-1])
         self._grids = {name: ValueGrid(array.shape) for name, array in debug.arrays.items()}
-        self.on_rest = self._refresh_snapshot
         canvas = Canvas("debugger.js", self._hear)
         super().__init__(canvas, [canvas])
+        self.on_rest = self._snapshots.settled
 
-    def snapshot(self) -> Markup:
+    def snapshot(self) -> Outputs:
         """The work-item and step on show, and the element last asked about."""
-        why, html = self._debug.asked, self._debug._repr_html_()
-        if why is not None and why.inputs:
-            html += inline_png(why.show(), repr(why))[1]
-        return Markup(repr(self._debug), html)
+        words, picture = self.saved_content()
+        return Outputs(words.text, words, picture)
+
+    def saved_content(self) -> Content:
+        why, words = self._debug.asked, Markup(repr(self._debug), self._debug._repr_html_())
+        return words, why.show() if why is not None and why.inputs else None
 
     def _hear(self, message: Message) -> None:
         """Every question gets an answer, since the browser holds back its next until then."""

@@ -91,6 +91,11 @@ class Live(View):
             del self._function, self._reset  # and with them, any device memory that they hold
         super().close()
 
+    def _caption(self) -> str:
+        settings = {name: control.label for name, control in self._controls.items()}
+        settings |= {name: f"{value:.6g}" for name, value in self._status["clocks"].items()}
+        return ", ".join(f"{name} = {value}" for name, value in settings.items())
+
     def _hear(self, message: Message) -> None:
         match message:
             case {"type": "open"}:
@@ -149,6 +154,7 @@ class Live(View):
         self._label_play(running)
         self._pacer.batch = ANIMATION_BATCH if running else 1
         self._transmit("jpeg")
+        self._snapshots.changed()
         if running:
             self._pacer.want_frame()
         elif released:
@@ -203,7 +209,7 @@ class Live(View):
     def _rest(self) -> None:
         if self._status.get("kind") == "jpeg":
             self._transmit("png")
-            self._refresh_snapshot()
+            self._snapshots.settled()
 
     def _transmit(self, kind: Literal["jpeg", "png"]) -> None:
         frame = self._frame

@@ -36,20 +36,17 @@ const asBytes = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byte
 // Passes the kernel's messages to `handlers` by type. Returns the function that ends that, which
 // also calls `handlers.close`.
 export function connect(model, el, { close = () => {}, ...handlers }) {
-  const hider = element("style");
-  function hello({ snapshot }) {
-    // Only once a kernel has answered: in an exported page the snapshot has to stay.
-    hider.textContent = `.${snapshot}, .jp-OutputArea-child:has(.${snapshot}) { display: none !important }`;
-  }
+  // The style sheet then hides the snapshot, which has to stay where no kernel answers.
+  const hello = () => el.classList.add("cllab-answered");
   function listen(message, buffers) {
     ({ hello, ...handlers })[message.type]?.(message, buffers?.map(asBytes));
   }
   el.classList.add("cllab-canvas", "tex2jax_ignore", "mathjax_ignore");
-  el.append(hider);
   model.on("msg:custom", listen);
   model.send({ type: "open" });
   return () => {
     close();
+    el.classList.remove("cllab-answered");
     model.off("msg:custom", listen);
   };
 }

@@ -121,7 +121,7 @@ def test_shadowing_gets_one_line(shell):
 def test_a_warning_is_on_its_line_and_the_log_is_folded(shell):
     shown = shell.run("%%clkernel\nkernel void k(global int *x) {\n if (x[0] = 1 < 2) x[1] = 2;\n}")
     assert "line 3: warning:" in shown.text
-    assert "1 &lt; 2" in shown.html and "<details" in shown.html
+    assert "1 &lt; 2" in shown.html and "cllab-fold" in shown.html
 
 
 def test_headers_libraries_and_files_work_together(shell, tmp_path):

@@ -67,9 +67,14 @@ def test_a_wrong_answer_shows_the_values_the_map_and_folded_hints(answers):
         "Hint 1 of 2: Use `x<1`."
     )
     html = grade._repr_html_()
-    assert html.count("<img") == 1
+    assert len(grade.markup.pictures) == 1
     assert "<code>x&lt;1</code>" in html
-    assert re.findall("</?details>", html) == ["<details>"] * 2 + ["</details>"] * 2
+    assert re.findall(r"Hint \d|<div hidden", html) == [
+        "Hint 1",
+        "<div hidden",
+        "Hint 2",
+        "<div hidden",
+    ]
 
 
 def test_the_raising_form_is_an_assertion_with_the_report(answers):
@@ -149,7 +154,7 @@ def test_an_endless_loop_fails_and_the_timeout_is_put_back(answers):
         "It ran for over 1 s and was ended. Look for a loop that never ends, or a barrier that "
         "only some work-items reach."
     ]
-    assert "<img" not in grade._repr_html_()
+    assert not grade.markup.pictures
     assert active_backend().timeout is None
 
 

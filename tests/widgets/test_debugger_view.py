@@ -80,7 +80,7 @@ def test_the_snapshot_follows_the_view_and_the_debug_does_not(device, debug):
     why = ask(screen, "why", array="b", index=6)
     ask(screen, "rest", item=[6], step=why["step"], asking=True)
     assert "b[6] = 10 was written by work-item 6" in view.snapshot().text
-    assert "<img" in view.snapshot().html
+    assert len(view.snapshot().pictures) == 1
     assert ask(Screen(view), "layout")["item"] == [6]
     assert debug.start == ((0,), 0)
 

@@ -1,5 +1,6 @@
 """Images that stay on the device between launches."""
 
+import contextlib
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ from cllab.engine.memory.device_data import DeviceData
 from cllab.engine.memory.shapes import Shape, ShapeLike, checked_dtype, checked_shape
 from cllab.model.device_info import ImageFormat
 from cllab.model.errors import ArgumentError, DataLost
+from cllab.render.view import Outputs, paragraph
 
 _TYPE_NAMES = {name.removeprefix("image").removesuffix("_t"): name for name in formats.AXES}
 _KINDS = {name: kind for kind, name in _TYPE_NAMES.items()}
@@ -82,15 +84,15 @@ class Image(DeviceData):
         named = f", {' '.join(self._named_format)}" if self._named_format else ""
         return f"<Image {self.kind} {self.shape} {self.dtype}{named}, {place}>"
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        from cllab.render.arrays.image_bundle import image_bundle
+    def _ipython_display_(self) -> None:
+        from cllab.render.arrays.image_outputs import image_outputs
 
-        try:
-            pixels = self.numpy()
-        except DataLost:
-            return {}
-        order = self.format[0] if self.format else ""
-        return image_bundle(repr(self), pixels, self.pixel_shape, order) if self.size else {}
+        shown = Outputs(repr(self), paragraph(repr(self)))
+        if self.size:
+            order = self.format[0] if self.format else ""
+            with contextlib.suppress(DataLost):
+                shown = image_outputs(repr(self), self.numpy(), self.pixel_shape, order)
+        shown.display()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies and pickles carry the data, and land on the active device."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from html import escape
 
 from cllab.model.diagnostic import Diagnostic, Severity
+from cllab.render.html_blocks import folded
 from cllab.render.view import NO_MATH, Markup
 
 # Only the rule beside a message is coloured, so that its text suits any theme.
@@ -16,10 +17,8 @@ def build_report(heading: str, diagnostics: Sequence[Diagnostic], log: str) -> M
     parts = [f"<div>{escape(line)}</div>" for line in heading.splitlines()]
     parts += map(_html, diagnostics)
     if log.strip():
-        parts.append(
-            '<details><summary style="cursor:pointer;opacity:0.75">Driver log</summary>'
-            f"{PRE}{escape(log.strip())}</pre></details>"
-        )
+        fold = folded("Driver log", f"{PRE}{escape(log.strip())}</pre>", log.strip())
+        parts.append(f'<div style="opacity:0.75">{fold}</div>')
     text = "\n".join(filter(None, [heading, *map(str, diagnostics)]))
     return Markup(text, f'<div class="{NO_MATH}">{"".join(parts)}</div>')
 
@@ -36,5 +35,5 @@ def _html(diagnostic: Diagnostic) -> str:
 
 
 def ruled(severity: Severity, html: str) -> str:
-    rule = f"border-left:3px solid {_RULES[severity]};padding-left:0.7em;margin:0.6em 0"
-    return f'<div style="{rule}">{html}</div>'
+    rule = f"border-left:3px solid {_RULES[severity]};padding:0 0 0 0.7em;margin:0.6em 0"
+    return f'<blockquote style="{rule}">{html}</blockquote>'

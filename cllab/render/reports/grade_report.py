@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from html import escape
 
 from cllab.model.attempt import Attempt
+from cllab.render.html_blocks import folded, lines
 from cllab.render.reports.build_report import PRE, ruled
 from cllab.render.reports.check_report import finding_markup, gap_markup
-from cllab.render.view import NO_MATH, Markup, Picture, inline_png, paragraph
+from cllab.render.view import NO_MATH, Markup, Outputs, Picture, paragraph
 
 _MAX_PRINTED_LINES = 40
 _MARKS = {"passed": ("✔", "#009E73"), "not yet": ("✘", "#D55E00"), "unconfirmed": ("?", "#E69F00")}
@@ -32,24 +33,27 @@ class GradeReport:
             parts.append(f"Hint 1 of {len(self.hints)}: {self.hints[0]}")
         return "\n\n".join(parts)
 
-    def html(self, access_map: Picture | None) -> str:
+    def outputs(self, access_map: Picture | None) -> Outputs:
         verdict, summary = self._verdict()
         mark, colour = _MARKS[verdict]
         last = self.attempts[-1]
-        parts = [
-            f'<p><b><span style="color:{colour}">{mark}</span> {escape(self.name)}: {verdict}.</b> '
-            f"{escape(summary)}</p>",
-            *(part.html for part in self._details()),
-        ]
+        html = (
+            f'<div style="margin-bottom:0.5em"><b><span style="color:{colour}">{mark}</span> '
+            f"{escape(self.name)}: {verdict}.</b> {escape(summary)}</div>"
+        ) + "".join(part.html for part in self._details())
+        comparison = None
         if last.mismatch and last.mismatch.wrong.ndim > 1:
             from cllab.render.arrays.mismatches import side_by_side
 
-            parts.append(_image(side_by_side(last.mismatch), "expected beside actual"))
-        if access_map:
-            parts.append(_image(access_map, "the kernel's memory accesses"))
-        if last.failed:
-            parts.append(_nested(self.hints))
-        return f'<div class="{NO_MATH}">{"".join(parts)}</div>'
+            comparison = side_by_side(last.mismatch)
+        hints = _nested(self.hints) if last.failed else ""
+        return Outputs(
+            self.text(),
+            Markup(self.text(), f'<div class="{NO_MATH}">{html}</div>'),
+            comparison,
+            access_map,
+            Markup("", hints and f'<div class="{NO_MATH}">{hints}</div>'),
+        )
 
     def _verdict(self) -> tuple[str, str]:
         last, count = self.attempts[-1], self.case_count
@@ -78,19 +82,15 @@ class GradeReport:
         yield from map(_problem, last.overspent)
         yield from map(gap_markup, self.unchecked)
         if printed := (last if last.failed else self.attempts[0]).printed:
-            lines = printed.splitlines()
-            more = ["…"] * (len(lines) > _MAX_PRINTED_LINES)
-            shown = "\n".join([line[:200] for line in lines[:_MAX_PRINTED_LINES]] + more)
+            rows = printed.splitlines()
+            more = ["…"] * (len(rows) > _MAX_PRINTED_LINES)
+            shown = "\n".join([row[:200] for row in rows[:_MAX_PRINTED_LINES]] + more)
             yield paragraph("It printed:" if last.failed else "In the first case it printed:")
             yield Markup(shown, f"{PRE}{escape(shown)}</pre>")
 
 
 def _problem(text: str) -> Markup:
-    return Markup(text, ruled("error", f'<div style="white-space:pre-wrap">{escape(text)}</div>'))
-
-
-def _image(picture: Picture, description: str) -> str:
-    return f"<div>{inline_png(picture, description)[1]}</div>"
+    return Markup(text, ruled("error", lines(text)))
 
 
 def _nested(hints: Sequence[str]) -> str:
@@ -98,8 +98,5 @@ def _nested(hints: Sequence[str]) -> str:
     html = ""
     for number, hint in reversed(list(enumerate(hints, 1))):
         text = re.sub("`([^`]+)`", r"<code>\1</code>", escape(hint))
-        html = (
-            f'<details><summary style="cursor:pointer">Hint {number} of {len(hints)}</summary>'
-            f"{ruled('note', text)}{html}</details>"
-        )
+        html = folded(f"Hint {number} of {len(hints)}", ruled("note", text) + html, hint)
     return html

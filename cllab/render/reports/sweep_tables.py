@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from cllab.model.outcome import Result, SweepRecord, by_device, format_config, format_setting
 from cllab.model.units import counted, format_seconds
+from cllab.render.html_blocks import bar
 from cllab.render.reports.timing_tables import format_interval
 from cllab.render.tables import table
 from cllab.render.view import Markup, one_line, paragraph, stacked
@@ -30,7 +31,7 @@ def progress_bar(
     words = f"{done}{f'/{total}' if total else ''} in {seconds:.0f} s, {note}"
     return Markup(
         f"[{'#' * (_BAR_WIDTH * value // most):{_BAR_WIDTH}}] {words}",
-        f'<progress value="{value}" max="{most}"></progress> {html.escape(words)}',
+        f"{bar(value / most)} {html.escape(words)}",
     )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cllab.model.steps import DebugArray, Origin, Step
 from cllab.render.debug import text
-from cllab.render.view import Picture, inline_png, paragraph
+from cllab.render.view import Outputs, Picture, paragraph, stacked
 
 
 class Steps(tuple[Step, ...]):
@@ -47,7 +47,6 @@ class Why(Origin):
     def __repr__(self) -> str:
         return "\n".join(text.origin_sentences(self, self.arrays))
 
-    def _repr_html_(self) -> str:
-        sentences = text.origin_sentences(self, self.arrays)
-        picture = inline_png(self.show(), " ".join(sentences))[1] if self.inputs else ""
-        return "".join(paragraph(each).html for each in sentences) + picture
+    def _ipython_display_(self) -> None:
+        words = stacked(*map(paragraph, text.origin_sentences(self, self.arrays)))
+        Outputs(repr(self), words, self.show() if self.inputs else None).display()

@@ -1,4 +1,3 @@
-import base64
 import copy
 import gc
 import io
@@ -125,13 +124,12 @@ def test_what_cannot_be_an_image(device, rgb):
 def test_it_displays_as_a_picture_and_a_tiny_one_also_as_a_table(shell):
     shell.run("img = cllab.image(shape=(17, 30, 4), dtype=np.uint8); img[:] = (200, 10, 30, 255)")
     large, tiny = shell.run("display(img)"), shell.run("display(img[:2, :3])")
-    assert not large.html
+    assert "<table" not in large.html
     assert tiny.html.count("200,10,30,255") == 6
-    assert tiny.pictures[0] in tiny.html
     assert tiny.text.startswith("<Image 2d (2, 3, 4) uint8, on ")
     swapped = shell.run("display(cllab.image(img, format=('BGRA', 'UNORM_INT8')))")
     for output, colour in ((large, (200, 10, 30)), (swapped, (30, 10, 200))):
-        drawn = PIL.Image.open(io.BytesIO(base64.b64decode(output.pictures[0])))
+        drawn = PIL.Image.open(io.BytesIO(output.pictures[0]))
         assert drawn.getpixel((drawn.width // 2, drawn.height // 2))[:3] == pytest.approx(
             colour, abs=1
         )

@@ -7,6 +7,7 @@ import pytest
 import cllab
 from cllab.engine.devices.selection import active_backend
 from tests.refusals import refusal
+from tests.shells import fresh_shell
 
 DTYPES = {
     "UNORM_INT8": np.uint8,
@@ -195,7 +196,9 @@ def test_a_crash_loses_images_but_not_samplers(kernels, rgb):
         kernels.stray.over(given)(given, np.zeros(4, np.int32), 1 << 44)
     np.testing.assert_array_equal(given, rgb)
     assert repr(img) == "<Image 2d (5, 7, 3) uint8, lost>"
-    assert img._repr_mimebundle_() == {}
+    with fresh_shell() as shell:
+        shell.ns["img"] = img
+        assert shell.run("display(img)").text == repr(img)
     with pytest.raises(cllab.DataLost) as error:
         kernels.sample_whole.over(1)(img, how, y)
     assert str(error.value) == (

@@ -17,7 +17,7 @@ def test_the_log_is_folded_in_html_and_absent_from_text():
         "hint: Use get_local_id(0).",
     ]
     assert {ERROR.excerpt, "Compilation started"} <= set(Page(report).texts)
-    assert "Compilation started" in report.html.partition("<details>")[2]
+    assert "Compilation started" in report.html.partition("<div hidden")[2]
     assert "details" not in Page(build_report("Built.", [], " \n")).tags
 
 

@@ -32,7 +32,7 @@ def test_a_tie_has_no_winner_and_names_stay_text():
         "other": Standing(seconds, Estimate(1.01, 0.98, 1.03), "no difference", 8),
     }
     result = cllab.Comparison("H100", standings)
-    assert result.winner is None and "<b>" not in result._repr_html_()
+    assert result.winner is None and result._repr_html_().count("&lt;b&gt;") == 2
     assert repr(result).endswith(
         "other     2 ms  1.9 to 2.1 ms  no difference: 1.01× (0.98 to 1.03)\n\n"
         "There is no difference between <b> and other."

@@ -48,7 +48,7 @@ def test_a_tiled_product_reads_a_row_and_a_column(debugged):
     assert debug.steps(why.item)[why.step].writes[0].label == "c[1, 2]"
     assert why.masks["a"][1].all() and why.masks["b"][:, 2].all()
     assert repr(why).endswith("From 4 elements of a: a[1, :]\nFrom 4 elements of b: b[:, 2]")
-    assert why.show()._repr_png_().startswith(b"\x89PNG") and "<img" in why._repr_html_()
+    assert why.show()._repr_png_().startswith(b"\x89PNG")
     assert debug.why("c", 6).inputs == debug.why("c", (-3, -2)).inputs == why.inputs
 
 

@@ -83,7 +83,7 @@ def test_a_users_text_stays_text():
         failed("wrong", odd, **{odd: 3, "B": odd}),
     ]
     record = SweepRecord(odd, results, True, {"GPU": {odd: 2, "B": 1}}, 9)
-    assert "<b>" not in sweep_report(record, 10).html
+    assert "<b>$" not in sweep_report(record, 10).html
     assert sweep_plot(record)._repr_png_().startswith(b"\x89PNG")
 
 

@@ -244,7 +244,7 @@ def test_in_jupyter_the_bar_is_plain_output_and_stop_ends_a_hang(jupyter):
     start = time.monotonic()
     output = jupyter.run("tune()")
     assert time.monotonic() - start < 100  # so the endless kernel no longer holds the device
-    assert output.html.startswith('<progress value="0" max="1">') and "<table" in output.html
+    assert output.html.startswith('<span role="progressbar"') and "<table" in output.html
     assert "widget" not in json.dumps(output.bundles)
 
 

@@ -1,0 +1,49 @@
+"""Pieces of HTML that survive JupyterLab's export, which by default sanitises them.
+
+It keeps the tags in `KEPT_TAGS`, with their classes, and shows any other tag as raw text. It also
+drops styles and scripts, so a piece has to read well without them.
+"""
+
+from html import escape
+
+KEPT_TAGS = frozenset(
+    {"a", "abbr", "b", "blockquote", "code", "div", "em", "i", "li", "ol", "pre", "span", "strong"}
+    | {"table", "td", "tr", "ul"}
+)
+
+_MAX_TOOLTIP = 1000
+_HIDDEN = "lm-Widget lm-mod-hidden"  # hidden by the style sheet of an exported page
+_TOGGLE = (
+    "const body=this.nextElementSibling,open=body.hidden;body.hidden=!open;body.className='';"
+    "this.ariaExpanded=open;this.firstChild.textContent=open?'▾ ':'▸ '"
+)
+_KEYS = "if(event.key==='Enter'||event.key===' '){event.preventDefault();this.click()}"
+
+
+def lines(text: str) -> str:
+    """Text that wraps, and keeps its line breaks."""
+    style = "white-space:pre-wrap;min-height:1em"
+    return "".join(f'<div style="{style}">{escape(line)}</div>' for line in text.splitlines())
+
+
+def folded(label: str, html: str, text: str, *, is_open: bool = False) -> str:
+    """A label that a click unfolds to `html`, in place of the details tag.
+
+    Where scripts are removed, as in an export or an untrusted notebook, `text` is its tooltip.
+    """
+    tooltip = text if len(text) <= _MAX_TOOLTIP else f"{text[: _MAX_TOOLTIP - 1]}…"
+    return (
+        f'<div class="cllab-fold" role="button" tabindex="0" aria-expanded="{str(is_open).lower()}"'
+        f' data-lm-suppress-shortcuts="true" style="cursor:pointer" onclick="{_TOGGLE}"'
+        f' onkeydown="{_KEYS}"><span>{"▾" if is_open else "▸"} </span>'
+        f'<abbr title="{"" if is_open else escape(tooltip)}" style="text-decoration:none;'
+        f'cursor:inherit" onpointerenter="this.title=\'\'">{escape(label)}</abbr></div>'
+        + (f"<div>{html}</div>" if is_open else f'<div hidden class="{_HIDDEN}">{html}</div>')
+    )
+
+
+def bar(share: float) -> str:
+    """A bar that is filled to `share`, from 0 to 1."""
+    box = "display:inline-block;width:160px;height:8px;border-radius:4px;background:#8884"
+    fill = f"display:block;width:{share:.0%};height:100%;border-radius:4px;background:#0072B2"
+    return f'<span role="progressbar" style="{box}"><span style="{fill}"></span></span>'
