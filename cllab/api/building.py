@@ -106,7 +106,7 @@ def _announced(program: Program) -> Program:
     hidden = [
         f'The kernel {name} is program.kernels["{name}"], since program.{name} is taken.'
         for name in (signature.name for signature in build.signatures.values())
-        if name in vars(Program)
+        if name in vars(Program) and name != "source"  # which gives way to a kernel
     ]
     if messages := [*map(str, build.diagnostics), *build.notices, *hidden]:
         warnings.warn("\n".join(messages), Notice, stacklevel=4)

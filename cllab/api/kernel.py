@@ -1,7 +1,9 @@
 """Kernels, called like functions."""
 
 import inspect
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cllab.api.launch import Launch
@@ -89,6 +91,13 @@ class Kernel(KernelBuilds):
     def bench(self, /, *args: object, **by_name: object) -> "Timing":
         """Times the kernel on the device, on copies."""
         return self.over().bench(*args, **by_name)
+
+    def export(self, path: str | os.PathLike[str], /, *args: object, **by_name: object) -> Path:
+        """Writes a .py or .c program that makes this launch without cllab. See `Launch.export`.
+
+        The range is inferred, as in a call: `add.export("add.py", a, b, c)`.
+        """
+        return self.over().export(path, *args, **by_name)
 
     @property
     def __signature__(self) -> inspect.Signature:

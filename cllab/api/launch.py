@@ -1,7 +1,9 @@
 """A kernel with a range, and the tools that take one."""
 
 import contextlib
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -56,6 +58,26 @@ class Launch(Launcher):
         from cllab.tools.bench import bench
 
         return bench(self.prepare(args, by_name))
+
+    def export(self, path: str | os.PathLike[str], /, *args: object, **by_name: object) -> Path:
+        """Writes a program that makes this launch without cllab, and returns its path.
+
+            scale.over(1024, local=64).export("scale.py", x, 2.0)
+
+        A `path` that ends in .py gives Python on plain pyopencl, and .c gives C on the OpenCL API.
+        The kernel's arguments follow it. The kernel and the arrays go in a folder beside the
+        program, here scale_py_files, where the program also saves its outputs when it is run.
+
+        The launch is checked as a first launch is, but not run. An earlier export is replaced.
+        Any other file, or one that was edited since, is left alone, and ArgumentError is raised.
+        """
+        from cllab.tools.export import checked_path, export
+
+        target = checked_path(path)
+        call = self.prepare(args, by_name)
+        self.screen(call)
+        export(call, target)
+        return target
 
     def screen(self, call: Invocation) -> bool:
         if call.backend.check in (None, "never"):

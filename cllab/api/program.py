@@ -37,6 +37,18 @@ class Program:
         return self._builds.latest.compiled.result.log
 
     @property
+    def source(self) -> Any:
+        """One OpenCL C text that builds anywhere, with its defines, includes and libraries in it.
+
+            Path("blur.cl").write_text(program.source, encoding="utf-8")
+
+        For SPIR-V it is the translation. Options such as -cl-std=CL2.0 are not part of it.
+        A kernel named `source` keeps this attribute. Every kernel also has the text, as
+        `kernel.program.source`.
+        """
+        return self.kernels.get("source") or self._builds.source
+
+    @property
     def route(self) -> str:
         """How it reaches the active device: "source", or for SPIR-V "native" or "translated"."""
         return self._builds.build_on(active_backend()).route

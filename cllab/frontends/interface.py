@@ -20,6 +20,7 @@ class Compiled:
 
     program: Any
     result: BuildResult
+    request: BuildRequest  # exactly what the driver was given
     added_flags: tuple[str, ...] = ()  # beyond those asked for
     notices: tuple[str, ...] = ()
 

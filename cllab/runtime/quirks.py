@@ -75,7 +75,7 @@ def quirks_of(info: DeviceInfo) -> Quirks:
 
 def loading_environment() -> dict[str, str]:
     """Variables to set before a driver loads."""
-    return _target_environment() | _thread_environment()
+    return target_environment() | _thread_environment()
 
 
 def _thread_environment() -> dict[str, str]:
@@ -86,7 +86,7 @@ def _thread_environment() -> dict[str, str]:
     return {name: str(usable_cores()) for names in unset for name in names}
 
 
-def _target_environment() -> dict[str, str]:
+def target_environment() -> dict[str, str]:
     """For AVX-512, Intel's compiler never finishes `pixels[i] += v` on uchar3."""
     simd = np.show_config(mode="dicts")["SIMD Extensions"]
     has_avx512 = {"AVX512F", "X86_V4"} & {*simd.get("baseline", ()), *simd.get("found", ())}

@@ -6,7 +6,9 @@ from cllab.engine.binding.arguments import Slot
 from cllab.engine.binding.host_launch_cache import HostLaunchCache
 from cllab.engine.binding.launch_cache import LaunchCache
 from cllab.engine.build.compiler import DriverCompiler, Foresight
+from cllab.engine.build.source import whole_source
 from cllab.engine.devices.backend import Backend
+from cllab.engine.devices.selection import active_backend
 from cllab.engine.devices.session import Resource, Session
 from cllab.engine.devices.spans import Label
 from cllab.frontends.interface import Build, FrontEnd
@@ -56,6 +58,13 @@ class ProgramBuilds:
     def signatures(self) -> dict[str, Signature]:
         """As last built, by the names that the user wrote, in the order of the source."""
         return {signature.name: signature for signature in self.latest.signatures.values()}
+
+    @property
+    def source(self) -> str:
+        """One OpenCL C text, with its defines, includes and libraries in it."""
+        backend = active_backend()
+        build = self.build_on(backend)
+        return whole_source(self.front_end, build, DriverCompiler(backend))
 
     def build_on(self, backend: Backend) -> Build:
         if self.retired:

@@ -75,7 +75,8 @@ class DriverCompiler:
             program = Resource(session)
             timed = host_span(Label(name, "build"), self.info.name)
             with timed if name else contextlib.nullcontext():
-                compiled = Compiled(program, session.runtime.build(program.handle, request))
+                result = session.runtime.build(program.handle, request)
+                compiled = Compiled(program, result, request)
             if not compiled.result.failure:
                 cache[request] = compiled
                 if len(cache) > _CACHED_PROGRAMS:
