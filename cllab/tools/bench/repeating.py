@@ -111,12 +111,13 @@ class Trial:
         self._packed = packed
         self._round_launches = 1
 
-    def warm_up(self) -> None:
-        """Lets caches fill, clocks rise, and a driver finish compiling."""
-        end = time.perf_counter() + _WARM_UP_SECONDS
+    def warm_up(self) -> float:
+        """Lets caches fill, clocks rise, and a driver finish compiling. Returns the last sample."""
+        end, seconds = time.perf_counter() + _WARM_UP_SECONDS, 0.0
         while time.perf_counter() < end:
-            self.sample()
+            seconds = self.sample()
         self.runs = 0
+        return seconds
 
     def sample(self) -> float:
         count, start = self._round_launches, time.perf_counter()

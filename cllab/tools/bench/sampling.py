@@ -13,7 +13,7 @@ RESOLUTION = 1.02  # a smaller ratio than this is never called a difference
 CLEAR_LOSS = 1.5
 
 _GOAL = STABLE / 2
-_FEWEST_ROUNDS, _ENOUGH_ROUNDS, _MOST_ROUNDS = 3, 8, 500
+_FEWEST_ROUNDS, ENOUGH_ROUNDS, _MOST_ROUNDS = 3, 8, 500
 _BRIEFEST_SECONDS = 0.1  # or a passing disturbance could cover every round
 _USUAL_SECONDS = 1.5
 _LONGEST_SECONDS = 10.0
@@ -39,10 +39,10 @@ def until_stable(sampler: Timeable, clock: Clock = time.perf_counter) -> Estimat
     """Launches in one round disturb each other alike, so the interval is taken over rounds."""
     start = clock()
     samples = [sampler.sample() for _ in range(_FEWEST_ROUNDS)]
-    next_look = _ENOUGH_ROUNDS
+    next_look = ENOUGH_ROUNDS
     while len(samples) < _MOST_ROUNDS:
         elapsed = clock() - start
-        if elapsed > (_USUAL_SECONDS if len(samples) >= _ENOUGH_ROUNDS else _LONGEST_SECONDS):
+        if elapsed > (_USUAL_SECONDS if len(samples) >= ENOUGH_ROUNDS else _LONGEST_SECONDS):
             break
         if len(samples) >= next_look and elapsed >= _BRIEFEST_SECONDS:
             if estimate(samples).spread <= _GOAL:
@@ -89,7 +89,7 @@ def race(
                 samples[index].append(samplers[index].sample())
         leader = _leader(samples, running)
         ratios = {i: paired_ratio(samples[i], samples[leader], _CONFIDENCE) for i in running}
-        enough = rounds >= _ENOUGH_ROUNDS
+        enough = rounds >= ENOUGH_ROUNDS
         running = [i for i in running if ratios[i].low <= (RESOLUTION if enough else CLEAR_LOSS)]
         settled = all(ratios[i].high <= RESOLUTION for i in running)
         if (enough and settled) or ((enough or len(running) == 1) and clock() - start > seconds):

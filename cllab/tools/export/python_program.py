@@ -65,6 +65,14 @@ def find_kernel(program, name):
     return cl.Kernel(program, f"_cl_{name}" if renamed else name)
 '''
 
+_LOAD = """
+def load(name, dtype, shape):
+    array = np.load(FILES / name)
+    if (array.dtype.name, array.shape) != (dtype, shape) or not array.dtype.isnative:
+        sys.exit(f"{name} has {array.shape} of {array.dtype}, not {shape} of {dtype}.")
+    return np.ascontiguousarray(array)
+"""
+
 _MAKE_BUFFER = """
 def make_buffer(context, access, array):
     if not array.nbytes:  # OpenCL has no empty buffers
@@ -103,13 +111,14 @@ def python_program(launch: Description, name: str, folder: str) -> Program:
         _CHOOSE_DEVICE,
         *[_COMPILE] * (len(launch.code) > 1),
         _FIND_KERNEL,
+        *[_LOAD] * bool(launch.memories),
         *[_MAKE_BUFFER] * any(not each.image for each in launch.memories),
         *[_MAKE_IMAGE] * launch.has_images,
         "\ndef main(wanted):\n" + textwrap.indent("\n".join(_steps(launch)), "    ") + "\n",
         _END,
     ]
     code = {file: [content] for file, content in launch.code_files().items()}
-    data = {f"{each.name}.npy": _npy(each.data) for each in launch.memories}
+    data = {f"{each.name}.npy": _npy(_storable(each.data)) for each in launch.memories}
     return Program("\n".join(parts), {**code, **data}, list(map(_output, launch.outputs)))
 
 
@@ -187,7 +196,8 @@ def _build(launch: Description) -> Iterator[str]:
 def _upload(memory: Memory) -> Iterator[str]:
     name, image = memory.name, memory.image
     access = f"cl.mem_flags.{'READ_WRITE' if memory.written else 'READ_ONLY'}"
-    yield f'host_{name} = np.ascontiguousarray(np.load(FILES / "{name}.npy"))'
+    data = _storable(memory.data)
+    yield f'host_{name} = load("{name}.npy", "{data.dtype.name}", {data.shape})'
     if not image:
         yield f"device_{name} = make_buffer(context, {access}, host_{name})"
         return
@@ -247,13 +257,21 @@ def _string(text: str) -> str:
     return spelt if '"' in text or "'" in text else f'"{spelt[1:-1]}"'
 
 
-def _npy(data: NDArray[Any]) -> Content:
-    """What the format cannot describe, such as a union, gets a last axis of bytes."""
-    dtype, header = data.dtype, io.BytesIO()
+def _storable(data: NDArray[Any]) -> NDArray[Any]:
+    """What a .npy file cannot describe, such as a union, gets a last axis of bytes."""
     try:
-        about = {"descr": dtype.descr if dtype.names else dtype.str, "fortran_order": False}
-        np.lib.format.write_array_header_1_0(header, about | {"shape": data.shape})
-        np.lib.format.read_array_header_1_0(io.BytesIO(header.getvalue()[8:]))
+        np.lib.format.read_array_header_1_0(io.BytesIO(_header(data)[np.lib.format.MAGIC_LEN :]))
     except ValueError:
-        return _npy(np.ndarray((*data.shape, dtype.itemsize), np.uint8, bytes_of(data)))
-    return [header.getvalue(), bytes_of(data)]
+        return np.ndarray((*data.shape, data.itemsize), np.uint8, bytes_of(data))
+    return data
+
+
+def _npy(data: NDArray[Any]) -> Content:
+    return [_header(data), bytes_of(data)]
+
+
+def _header(data: NDArray[Any]) -> bytes:
+    descr, header = data.dtype.descr if data.dtype.names else data.dtype.str, io.BytesIO()
+    about = {"descr": descr, "fortran_order": False, "shape": data.shape}
+    np.lib.format.write_array_header_1_0(header, about)
+    return header.getvalue()

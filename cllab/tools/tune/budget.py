@@ -47,11 +47,12 @@ class Budget:
         """Whether what is still being measured should be given up."""
         return self._has_under(0.6)
 
+    def seconds_left(self) -> float:
+        return self.start + (self.seconds or math.inf) - time.monotonic()
+
     def _has_under(self, races: float) -> bool:
-        if self.seconds is None:
-            return False
-        race = min(_RACE_SHARE * self.seconds, _RACE_SECONDS)
-        return time.monotonic() > self.start + self.seconds - races * race
+        race = min(_RACE_SHARE * (self.seconds or math.inf), _RACE_SECONDS)
+        return self.seconds_left() < races * race
 
 
 def _number(value: object) -> float:

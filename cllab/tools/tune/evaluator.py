@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,7 +24,7 @@ from cllab.runtime.quirks import quirks_of
 from cllab.tools.bench.lock import DeviceLock
 from cllab.tools.bench.rehearsal import Benchmark
 from cllab.tools.bench.repeating import BenchBuffers, Trial
-from cllab.tools.bench.sampling import race, screen
+from cllab.tools.bench.sampling import ENOUGH_ROUNDS, race, screen
 from cllab.tools.tune.keys import digest
 from cllab.tools.tune.problem import Plan, Problem, chosen_kernel, split_keys
 from cllab.tools.tune.vectors import VectorLauncher
@@ -105,22 +106,27 @@ class Evaluator:
                     return Outcome("disagrees", mismatch, does_more=skips)
         return Outcome("ok")
 
-    def final(self, plans: Sequence[Plan]) -> list[Standing] | Fall:
-        """A race in one worker and on the same buffers, so that only the code differs."""
+    def final(self, plans: Sequence[Plan], seconds: float) -> list[Standing] | Fall:
+        """A race in one worker and on the same buffers, so that only the code differs.
+
+        The first two plans enter it, and as many of the next as `seconds` leaves room for.
+        """
+        start = time.monotonic()
         self._start()
+        finalists: list[_Finalist] = []
+        racing = 0.0  # the least that the race itself will take
         try:
-            benchmarks = []
             for index, plan in enumerate(plans):
+                if index >= 2 and (time.monotonic() - start + racing) * (1 + 1 / index) > seconds:
+                    break
                 with self._lock.host_work(), _blaming(index):
-                    benchmarks.append(self._build(plan))
+                    benchmark = self._build(plan)
+                with self._lock.timing(), _blaming(index), self._attempt():
+                    trial = benchmark.mount(self._current_buffers())
+                    racing += ENOUGH_ROUNDS * trial.warm_up()
+                finalists.append(_Finalist(trial, index, self._attempt))
             with self._lock.timing():
-                finalists = []
-                for index, benchmark in enumerate(benchmarks):
-                    with _blaming(index), self._attempt():
-                        trial = benchmark.mount(self._current_buffers())
-                        trial.warm_up()
-                    finalists.append(_Finalist(trial, index, self._attempt))
-                return race(finalists, _FINAL_SECONDS)
+                return race(finalists, min(_FINAL_SECONDS, start + seconds - time.monotonic()))
         except _Failure as failure:
             return failure.finalist, failure.outcome
 

@@ -60,7 +60,7 @@ class Search:
         self._keys: dict[_Slot, str] = {}
         self._outcomes: dict[_Slot, Outcome] = {}
         self._bars = dict.fromkeys(self.labels, math.inf)
-        self._max_finalists = MAX_FINALISTS
+        self._budget: Budget | None = None
 
     def measure_all(
         self, planned: Sequence[tuple[Config, Plan]], shown: bool
@@ -73,7 +73,7 @@ class Search:
         self, space: Space, plan_of: Callable[[Config], Plan], budget: Budget, shown: bool
     ) -> list[tuple[Result, Plan]]:
         """Each model of device has a search of its own."""
-        self._max_finalists = MAX_SEARCH_FINALISTS
+        self._budget = budget
         total = budget.count and min(budget.count, space.size) * len(self.labels)
         progress = Progress(total, shown, budget.seconds)
         return self._run(lambda: self._explore(space, plan_of, budget, progress), progress)
@@ -240,11 +240,12 @@ class Search:
             key = digest([self._keys[slot] for slot in slots])
             if len(self._store.finals.get(key, ())) == len(slots):
                 return dict(zip(slots, self._store.finals[key], strict=True))
-            task = Task(model, tuple(self._plans[index] for _, index in slots), "race")
+            left = self._budget.seconds_left() if self._budget else math.inf
+            task = Task(model, tuple(self._plans[at] for _, at in slots), "race", seconds=left)
             [(_, answer)] = self._scheduler.run([task], lambda task: task)
             if isinstance(answer, list):
                 self._store.add_final(key, answer)
-                return dict(zip(slots, answer, strict=True))
+                return dict(zip(slots, answer, strict=False))  # time may have left some out
             if isinstance(answer, tuple):
                 self._record(slots[answer[0]], answer[1])
             else:
@@ -263,7 +264,7 @@ class Search:
         timed = self._timed(model)
         ranked = sorted(timed, key=lambda slot: (timed[slot].median, slot))
         close = [s for s in ranked if timed[s].low <= CLEAR_LOSS * timed[ranked[0]].median]
-        return close[: self._max_finalists]
+        return close[: MAX_SEARCH_FINALISTS if self._budget else MAX_FINALISTS]
 
     def _stored(self, slot: _Slot) -> Outcome | None:
         keys = (self._timeout_key(slot), self._keys[slot])

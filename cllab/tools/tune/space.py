@@ -16,6 +16,7 @@ from cllab.tools.tune.settings import NOT_DEFINES, caller
 
 MAX_COMBINATIONS = 1_000_000  # without a budget
 MAX_CONFIGURATIONS = 20_000  # of those, the ones that `where` lets through
+_MAX_RANGE = 10**12
 _SAMPLE = 20_000  # combinations that show whether a space is far too large
 
 _RESULT_COLUMNS = ("status", "rank", "median", "low", "high", "runs", "device", "message")
@@ -195,6 +196,10 @@ def _local_axis(local: object, over: object) -> Sequence[object]:
 
 def _distinct(values: object) -> Sequence[object]:
     if isinstance(values, range):
+        if values[_MAX_RANGE:]:
+            raise ArgumentError(
+                f"cllab.tune: {values} has over {_MAX_RANGE:,} values. Give it a larger step."
+            )
         return values
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]

@@ -37,6 +37,7 @@ class Task:
     plans: tuple[Plan, ...]
     kind: Literal["screen", "screen again", "compare", "race"] = "screen"
     bar: float = math.inf
+    seconds: float = math.inf  # that a race may take
 
 
 class _EvaluatorPool:
@@ -63,7 +64,7 @@ class _EvaluatorPool:
     def work(self, evaluator: Evaluator, task: Task) -> Answer:
         try:
             if task.kind == "race":
-                return evaluator.final(task.plans)
+                return evaluator.final(task.plans, task.seconds)
             if task.kind == "compare":
                 return evaluator.compare(*task.plans)
             if task.kind == "screen again":  # the best time here was that of a wrong kernel

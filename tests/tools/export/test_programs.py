@@ -171,6 +171,9 @@ def test_failures_are_reported_and_save_nothing(program, suffix, tmp_path):
 
     (folder / "kernel.cl").write_text("kernel void twice(global float *x) {}")
     assert "INVALID_WORK_GROUP_SIZE" in complaint()
+    np.save(folder / "x.npy", np.ones(6))
+    np.ones(6).tofile(folder / "x.bin")
+    assert {".py": "not (6,) of float32", ".c": "48 bytes, not 24"}[suffix] in complaint()
     assert "No device has 'abacus'" in complaint("abacus")
     (folder / "kernel.cl").write_text("kernel void twice(global float *x) { unheard_of = 1; }")
     assert "unheard_of" in complaint()

@@ -20,6 +20,8 @@ LOOPBACK = {
     "worker_dashboard_address": "127.0.0.1:0",
 }
 
+pytestmark = pytest.mark.usefixtures("own_workers")
+
 
 def use(which):
     cllab.use(which)

@@ -27,7 +27,7 @@ def measured(device, monkeypatch):
         seen.append(plan.values[2])
         return Outcome("ok", "", time_of(plan), 3)
 
-    def final(_, plans):
+    def final(_, plans, seconds):
         verdicts = ["fastest", *["slower"] * (len(plans) - 1)]
         return [
             Standing(time_of(p), time_of(p), v, 8) for p, v in zip(plans, verdicts, strict=True)
@@ -86,6 +86,14 @@ def test_when_the_seconds_are_up_a_stuck_configuration_is_given_up(measured, mon
     with ThreadPoolExecutor(2) as pool:
         sweep = search(seconds=1000, executor=pool)
     assert stopped.is_set() and len(sweep.results) in (4, 5) and sweep.best_config
+
+
+def test_a_race_takes_only_the_finalists_that_it_has_time_for(device, monkeypatch):
+    alike = Outcome("ok", "", Estimate(1, 1, 1), 3)
+    monkeypatch.setattr(evaluator.Evaluator, "screen", lambda *_: alike)
+    monkeypatch.setattr(budget.Budget, "_has_under", lambda *_: False)
+    sweep = tune(local=[1, 2, 4, 8], seconds=1e-9)
+    assert [row["rank"] == "dropped" for row in sweep.results] == [False, False, True, True]
 
 
 def test_no_time_at_all_still_measures_one(measured):

@@ -155,6 +155,11 @@ def test_mistakes(settings, message):
     assert str(caught.value) == f"cllab.tune: {message}"
 
 
+def test_a_range_too_long_to_count_is_refused():
+    with pytest.raises(cllab.ArgumentError, match="Give it a larger step"):
+        Space({"N": range(10**30)}, None, None, None)
+
+
 def test_a_space_that_is_far_too_large_is_refused_from_a_sample():
     asked = []
     space = Space(dict.fromkeys("ABC", range(100)), None, None, lambda A: asked.append(A) or A > 95)

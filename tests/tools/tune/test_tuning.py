@@ -23,7 +23,7 @@ from tests.spirv.modules import answer_module
 from tests.tools.tune.sweeps import SOURCE, X, column, tune
 
 
-def test_every_failure_is_a_row_and_costs_the_user_nothing(device):
+def test_every_failure_is_a_row_and_costs_the_user_nothing(device, own_workers):
     kept, y = cllab.array(X), 2 * X  # y holds the right answer already
     sweep = tune(args=(kept, y, 1), defines={"MODE": range(7)}, timeout=3)
     assert column(sweep, "MODE") == {
@@ -49,7 +49,7 @@ def test_every_failure_is_a_row_and_costs_the_user_nothing(device):
     assert (result == 2 * X).all()
 
 
-def test_losers_are_dropped_and_the_winner_is_ready(device):
+def test_losers_are_dropped_and_the_winner_is_ready(device, own_workers):
     kernel = cllab.compile(SOURCE, defines={"MODE": 0}).twice
     workers = set(psutil.Process().children())
     sweep = tune(
