@@ -1,6 +1,7 @@
 """cllab: a GPU lab for Jupyter. Write OpenCL kernels, pass numpy arrays, see the results."""
 
 import importlib as _importlib
+import os as _os
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
@@ -43,7 +44,7 @@ if _typing.TYPE_CHECKING:
     )
     from cllab.model.signature import Param
     from cllab.model.span import Span
-    from cllab.teaching import Case, Grade, course_file, exercise, grade
+    from cllab.teaching import Case, Grade, Stage, configure_nbgrader, course_file, exercise, grade
     from cllab.tools.bench import Comparison, Timing
 
 __version__ = "0.1.0"
@@ -74,6 +75,7 @@ __all__ = [
     "Run",
     "Span",
     "SpirvError",
+    "Stage",
     "Stream",
     "Sweep",
     "Timing",
@@ -81,6 +83,7 @@ __all__ = [
     "bench",
     "compare",
     "compile",
+    "configure_nbgrader",
     "copy",
     "course_file",
     "devices",
@@ -149,9 +152,20 @@ _HOMES = {
     ],
     "model.signature": ["Param"],
     "model.span": ["Span"],
-    "teaching": ["Case", "Grade", "course_file", "exercise", "grade"],
+    "teaching": [
+        "Case",
+        "Grade",
+        "Stage",
+        "configure_nbgrader",
+        "course_file",
+        "exercise",
+        "grade",
+    ],
     "tools.bench": ["Comparison", "Timing"],
 }
+
+if "NBGRADER_EXECUTION" in _os.environ:
+    _importlib.import_module("cllab.model.autograding").show_notices_on_stdout()
 
 
 def __dir__() -> list[str]:

@@ -48,7 +48,10 @@ class KernelMagics(Magics):
             return None
         with rebuilding(shell, cell or "", flags.name):
             files = _files(flags, cell)
-        with rebuilding(shell, "\n".join(file.text for file in files), flags.name):
+        with (
+            rebuilding(shell, "\n".join(file.text for file in files), flags.name),
+            called_from("python" if flags.exercise is None else "exercise"),
+        ):
             program = build_unit(_unit(flags, files))
         return present(shell, program, flags)
 

@@ -163,7 +163,7 @@ class Cost:
     def verdict(self) -> str:
         if self.space == "local":
             ways = f"{self.excess:.2f}".rstrip("0").rstrip(".")
-            return "no conflict" if self.excess == 1 else f"{ways}-way bank conflict"
+            return "no bank conflict" if self.excess == 1 else f"{ways}-way bank conflict"
         # A run that starts within a sector costs one more, and is still coalesced.
         wasteful = self.transactions > self.ideal + self.requests
         return "uncoalesced" if wasteful else "coalesced"

@@ -24,9 +24,14 @@ def in_cell() -> bool:
     return _caller.get() == "cell"
 
 
+def in_exercise() -> bool:
+    """There the arguments, the range and the launches are not the student's to change."""
+    return _caller.get() == "exercise"
+
+
 def finding_the_line(kernel: str) -> str:
     """A clause."""
-    if _caller.get() == "exercise":
+    if in_exercise():
         return "any finding below gives the line"
     how = "adding --check to the cell's flags" if in_cell() else f"{kernel}.over(...).check(...)"
     return f"{how} finds the line"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cllab.model.finding import Finding
+from cllab.model.finding import Finding, Remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,8 @@ class Attempt:
     right: bool = False  # it gave results, and they matched
     mismatch: Mismatch | None = None
     findings: list[Finding] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)  # on what no finding explains
     overspent: list[str] = field(default_factory=list)
     budgeted: bool = False  # its accesses were held against a budget
     unchecked: list[str] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """The arrays that a case hands to a kernel, and how they compare afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 
 from cllab.model.attempt import Mismatch
 from cllab.model.signature import Param
-from cllab.teaching.definition import Case
+from cllab.teaching.cases import Case
 from cllab.tools.compare import agreeing
 
 # Bits that no calculation is likely to leave, by size. In a float they are a NaN.
 _UNSET_BITS = {1: 0x7B, 2: 0x7E5B, 4: 0x7FC5A5A5, 8: 0x7FF8A5A5A5A5A5A5}
 
 
-def fresh_arguments(case: Case, params: Sequence[Param]) -> dict[str, Any]:
+def fresh_values(case: Case, params: Mapping[str, Param]) -> dict[str, Any]:
     """Copies of the inputs, and unset outputs of the types that the kernel declares."""
-    declared = {param.name: param.dtype.base for param in params if param.dtype is not None}
+    declared = {
+        name: param.dtype.base
+        for name, param in params.items()
+        if param.dtype is not None and param.kind == "pointer"
+    }
     arguments = {n: v.copy() if isinstance(v, np.ndarray) else v for n, v in case.args.items()}
     for name in (name for name in case.expect if name not in arguments):
         expected = np.atleast_1d(case.expect[name])

@@ -1,55 +1,18 @@
-"""What an exercise asks for, and the exercises that are known by name."""
+"""`@cllab.exercise`, and the exercises that are known by name."""
 
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
-from numbers import Real
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cllab.engine.devices.selection import check_timeout
-from cllab.model.errors import ArgumentError
+from cllab.model.errors import ArgumentError, Notice
 from cllab.model.suggestions import nearest
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One launch of an exercise, and what must come of it.
-
-    `args` and `expect` are by parameter name. An array that is only in `expect` is made, unset.
-    `max_reads` and `max_writes` count accesses to global memory. `coalesced` and `conflict_free`
-    ask that no line of the kernel wastes global transactions, or meets a bank conflict.
-    """
-
-    args: Mapping[str, object]
-    _: KW_ONLY
-    expect: Mapping[str, Any]
-    over: int | tuple[int, ...]
-    local: int | tuple[int, ...] | None = None
-    rtol: float | None = None
-    atol: float | None = None
-    max_reads: int | None = None
-    max_writes: int | None = None
-    coalesced: bool = False
-    conflict_free: bool = False
-
-    def __post_init__(self) -> None:
-        if not (
-            isinstance(self.args, Mapping) and isinstance(self.expect, Mapping) and self.expect
-        ):
-            raise ArgumentError(
-                "A case takes its arguments and at least one right answer by name, as in "
-                'cllab.Case({"x": x}, expect={"y": 2 * x}, over=n).'
-            )
-        for name in ("rtol", "atol", "max_reads", "max_writes"):
-            given = getattr(self, name)
-            if given is not None and not (isinstance(given, Real) and float(given) >= 0):
-                raise ArgumentError(f"cllab.Case: {name} is a number from 0, not {given!r}.")
-        for name, expected in self.expect.items():
-            _check_answer(name, np.atleast_1d(expected), self.args)
-
+from cllab.teaching.cases import Case
+from cllab.teaching.declarations import narrowing_advice
 
 Maker = TypeVar("Maker", bound=Callable[..., Case])
 
@@ -62,11 +25,19 @@ class Exercise:
     hints: tuple[str, ...]
     check: bool
     timeout: float
+    wide: bool
 
     def cases(self) -> Iterator[Case]:
         """The same ones each time, so that a grade can be repeated."""
         for seed, size in enumerate(self.sizes):
-            case = self.make(size, np.random.default_rng(seed))
+            where = f"In exercise {self.name}, at size {size}"
+            try:
+                case = self.make(size, np.random.default_rng(seed))
+            except ArgumentError as error:
+                raise ArgumentError(f"{where}: {error}") from None
+            except Exception as error:
+                error.add_note(f"{where}. Its function takes a size and a random generator.")
+                raise
             if not isinstance(case, Case):
                 raise ArgumentError(
                     f"The function of exercise {self.name} returned {type(case).__name__}. Return "
@@ -85,6 +56,7 @@ def exercise(
     hints: Iterable[str] = (),
     check: bool = True,
     timeout: float = 10,
+    wide: bool = False,
 ) -> Callable[[Maker], Maker]:
     """Makes a function of a size and a random generator into an exercise.
 
@@ -93,8 +65,14 @@ def exercise(
             x = rng.random(n, np.float32)
             return cllab.Case({"x": x}, expect={"y": 2 * x}, over=n)
 
-    Put a tiny size first, since the first that fails is shown. `check=False` leaves out the
-    checker. `timeout` is the seconds that each launch may take.
+    name: what `--exercise` and `cllab.grade` call it.
+    sizes: one value for each case. Put a tiny one first, since the first that fails is shown.
+    hints: shown one at a time, with text in backticks as code.
+    check: False leaves out the checker.
+    timeout: the seconds that each launch may take.
+    wide: True says that 64-bit arrays are meant, for kernels that take `double` or `long`.
+
+    Every case is made at once, so a fault in the exercise is raised here.
     """
     if not (isinstance(name, str) and name.isidentifier()):
         raise ArgumentError(f'An exercise is named as a kernel is, such as "twice", not {name!r}.')
@@ -105,7 +83,9 @@ def exercise(
     told = (hints,) if isinstance(hints, str) else tuple(map(str, hints))
 
     def define(make: Maker) -> Maker:
-        known[name] = Exercise(name, make, listed, told, check, timeout)
+        defined = Exercise(name, make, listed, told, check, timeout, wide)
+        _review(defined)
+        known[name] = defined
         return make
 
     return define
@@ -124,14 +104,25 @@ def find(name: str) -> Exercise:
     return known[name]
 
 
-def _check_answer(name: str, expected: NDArray[Any], args: Mapping[str, object]) -> None:
-    if expected.dtype.kind not in "biuf":
-        raise ArgumentError(
-            f"cllab.Case: expect[{name!r}] is of {expected.dtype}. Give an array of real numbers."
-        )
-    given = args.get(name, expected)
-    if not isinstance(given, np.ndarray) or given.shape != expected.shape:
-        raise ArgumentError(
-            f"cllab.Case: expect[{name!r}] has shape {expected.shape}, so args[{name!r}] must be "
-            "a numpy array of that shape, or be left out."
-        )
+def _review(exercise: Exercise) -> None:
+    """One kernel has to pass every case, so the cases must agree on its parameters."""
+    first, *others = exercise.cases()
+    for size, case in zip(exercise.sizes[1:], others, strict=True):
+        if not (first.stages or case.stages) and _parameters(case) != _parameters(first):
+            raise ArgumentError(
+                f"Exercise {exercise.name} passes ({_parameters(first)}) at size "
+                f"{exercise.sizes[0]}, but ({_parameters(case)}) at size {size}. Give every case "
+                "the same names and types."
+            )
+    advice = [narrowing_advice(name, value) for name, value in first.args.items()]
+    if any(advice) and not exercise.wide:
+        text = " ".join(filter(None, advice))
+        warnings.warn(f"Exercise {exercise.name}: {text}", Notice, stacklevel=3)
+
+
+def _parameters(case: Case) -> str:
+    values = dict.fromkeys(case.expect) | dict(case.args)
+    return ", ".join(
+        f"{name}: {value.dtype}" if isinstance(value, np.ndarray) else name
+        for name, value in sorted(values.items())
+    )

@@ -16,7 +16,16 @@ if TYPE_CHECKING:
 
 
 class Grade:
-    """`problems` says what is wrong, and `unchecked` what could not be looked at, and why."""
+    """The verdict on a kernel, from `cllab.grade`. It shows itself as a report.
+
+        grade = cllab.grade("saxpy", saxpy)
+        if not grade.ok:
+            print(grade.problems)
+
+    problems: one sentence for each thing that is wrong.
+    unchecked: what could not be looked at, and why.
+    hints: all of the exercise's hints.
+    """
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 import errno
 import io
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ from cllab.cli import lessons
 from cllab.cli.main import main
 from cllab.model.commands import shell_command
 from cllab.teaching import course_files
+from tests.shells import ROOT
 
 
 @pytest.fixture
@@ -21,7 +23,9 @@ def course(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def copy(course, capsys):
+def copy(course, capsys, monkeypatch):
+    monkeypatch.setattr(lessons, "find_spec", lambda name: True)  # JupyterLab is optional
+
     def run(folder, status=0):
         assert main(["lessons", str(folder)]) == status
         return "".join(capsys.readouterr())
@@ -36,11 +40,25 @@ def contents(folder):
 
 def test_the_course_is_copied_into_a_new_folder_without_leftovers(copy, tmp_path):
     mine = tmp_path / "new/my course"
-    opening = f"{shell_command('jupyter')} lab '{mine}'"
-    assert copy(mine) == f"Copied 2 files to {mine}.\nOpen the course with: {opening}\n"
+    opening = f"{shell_command('jupyter')} lab '{mine / '00_tour.ipynb'}'"
+    assert copy(mine) == f"Copied 2 files to {mine}.\nOpen the tour with: {opening}\n"
     assert contents(mine) == {
         name: f"the course's {name}" for name in ("tour.ipynb", "kernels/add.cl")
     }
+
+
+def test_without_jupyter_the_advice_installs_it_for_this_python(copy, tmp_path, monkeypatch):
+    monkeypatch.setattr(lessons, "find_spec", lambda name: None)
+    monkeypatch.setattr(lessons.shutil, "which", lambda name, path=None: None)
+    *_, install, opening = copy(tmp_path / "mine").splitlines()
+    assert install == "Install JupyterLab with: pip install jupyterlab"
+    assert opening.startswith("Open the tour with: python -m jupyterlab ")
+
+
+def test_the_readmes_commands_open_the_tour():
+    opened = re.findall(r"jupyter lab (\S+)", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert {path.replace("\\", "/") for path in opened} == {f"notebooks/{lessons.TOUR}"}
+    assert cllab.course_file(lessons.TOUR).is_file()
 
 
 def test_a_second_run_keeps_work_and_restores_only_what_is_missing(copy, tmp_path):

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.course import NOTEBOOKS
 
 EMPTY = "kernel void add_ten(global const int *x, global int *y) {}"
@@ -21,3 +23,17 @@ def test_an_exercise_takes_no_range(shell):
     assert str(error) == (
         "--exercise brings its own range and arguments. Launch the kernel in another cell."
     )
+
+
+@pytest.mark.parametrize(
+    ("statement", "hint"),
+    [
+        ("y[0] += a[0] * x[0];", "a is one number, so it takes no index. Write a alone."),
+        ("x[0] = a;", "Store the result in an output, or in a variable."),
+        ("\nraise NotImplementedError()\n", "only marks where your code goes. Delete it."),
+    ],
+)
+def test_a_hint_leaves_the_exercises_parameters_alone(shell, statement, hint):
+    head = "kernel void saxpy(float a, global const float *x, global float *y)"
+    error = shell.attempt(f"%%clkernel --exercise saxpy\n{head} {{ {statement} }}").error
+    assert error.diagnostics[0].hint.endswith(hint)

@@ -13,7 +13,7 @@ C_TYPES = {"int32": "int", "int64": "long", "float32": "float", "float64": "doub
 
 
 def grade(x, expected, y_type, statement, **settings):
-    cllab.exercise("task", sizes=[4], check=False)(
+    cllab.exercise("task", sizes=[4], check=False, wide=True)(
         lambda n, rng: cllab.Case({"x": x}, expect={"y": expected}, over=n, **settings)
     )
     source = f"""kernel void task(global const {C_TYPES[x.dtype.name]} *x, global {y_type} *y) {{

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab.teaching.definition import find
+from cllab.teaching.definition import find, known
 from tests.refusals import refusal
 from tests.shells import run_script
 
@@ -21,7 +21,8 @@ def test_ones_own_exercise_replaces_the_courses_even_before_that_is_loaded():
         from cllab.teaching.definition import find
 
         @cllab.exercise("saxpy", sizes=[5], hints="One hint.")
-        def saxpy(n, rng): ...
+        def saxpy(n, rng):
+            return cllab.Case({}, expect={"y": [0]}, over=1)
 
         print(find("saxpy").sizes, find("saxpy").hints, find("add_ten").name)
     """)
@@ -49,14 +50,60 @@ def test_an_exercise_needs_a_name_that_a_magic_can_take():
     )
 
 
-def test_the_function_must_return_a_case():
-    @cllab.exercise("forgetful", sizes=[1])
-    def forgetful(n, rng):
-        pass
+def defining(make, **settings):
+    return lambda: cllab.exercise("task", sizes=[4, 6], **settings)(make)
 
-    assert refusal(cllab.ArgumentError, lambda: next(find("forgetful").cases())) == (
-        "The function of exercise forgetful returned NoneType. Return a cllab.Case."
-    )
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (
+            lambda n, rng: None,
+            "The function of exercise task returned NoneType. Return a cllab.Case.",
+        ),
+        (
+            lambda n, rng: cllab.Case({"x": X}, expect={"y": X}, over=n, local=4),
+            "In exercise task, at size 6: cllab.Case: the range 6 is not a multiple of the local "
+            "size 4. Round it up, here to over=8, and put the true size in args.",
+        ),
+        (
+            lambda n, rng: cllab.Case({"x": X.astype(f"i{n - 2}")}, expect={"y": X}, over=4),
+            "Exercise task passes (x: int16, y) at size 4, but (x: int32, y) at size 6. Give every "
+            "case the same names and types.",
+        ),
+    ],
+)
+def test_a_faulty_exercise_is_refused_when_it_is_defined(make, message):
+    assert refusal(cllab.ArgumentError, defining(make)) == message
+    assert "task" not in known
+
+
+def test_the_authors_own_error_names_the_case():
+    with pytest.raises(ZeroDivisionError) as caught:
+        defining(lambda n, rng: 1 // (n - 4))()
+    assert caught.value.__notes__[0].startswith("In exercise task, at size 4.")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({}, "needs a range"),
+        ({"over": 4 / 2}, "Divide with //"),
+        ({"over": 0}, "no work-items"),
+        ({"over": (4, 4), "local": 4}, "one number for each dimension"),
+        ({"over": 4, "args": {"x": "text"}}, r"args\['x'\] is a str"),
+        ({"over": 4, "args": {"y": X.astype("i4")}}, r"has 0.5, which args\['y'\] cannot hold"),
+        ({"over": 4, "stages": [cllab.Stage("k", over=4)]}, "Leave out over and local"),
+        ({"stages": cllab.Stage("k", over=4)}, "stages is a list"),
+        (
+            {"stages": [cllab.Stage("k", over=4, args={"x": "why"})]},
+            "names why, which is in neither",
+        ),
+    ],
+)
+def test_a_case_that_cannot_be_launched_is_refused(settings, words):
+    with pytest.raises(cllab.ArgumentError, match=words):
+        cllab.Case(**{"args": {}, "expect": {"y": X / 2}, **settings})
 
 
 @pytest.mark.parametrize(

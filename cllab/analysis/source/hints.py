@@ -9,6 +9,7 @@ import unicodedata
 from dataclasses import replace
 
 from cllab.analysis.scalars import INTEGERS_BY_BITS
+from cllab.model.advice import in_exercise
 from cllab.model.device_info import DeviceInfo
 from cllab.model.diagnostic import Diagnostic
 
@@ -134,9 +135,6 @@ _BY_MESSAGE = {
         "It is const or constant. To write to an array, declare it global with no const."
     ),
     r"array subscript is not an integer": "Cast the index, as in a[(int)x].",
-    r"subscripted value is not an array": (
-        "An array parameter is a flat pointer: declare it with *, and index it as a[y * width + x]."
-    ),
     r"invalid operands to binary expression \(.*\*": (
         "C has no arithmetic on whole arrays. Work on one element, as in x[i]."
     ),
@@ -147,6 +145,22 @@ _BY_MESSAGE = {
     r"(?i)recursi(ve|on)": _RECURSION,
     r"^unresolved symbol": (
         "Define it in this program, or link the library that does, with --link or link=."
+    ),
+}
+# An exercise fixes the kernel's parameters, so these replace the hints that would change them.
+_IN_EXERCISE = {
+    r"read-only variable is not assignable": (
+        "It is const, so the kernel only reads it. Store the result in an output, or in a variable."
+    ),
+    r"variable length arrays": "The size must be a constant, such as a number or a #define.",
+    r"program scope variable must reside|(global|program scope) variable must have a constant": (
+        "Declare it inside the kernel, or write constant before it."
+    ),
+    r"'(malloc|calloc|new)'": "A kernel cannot allocate memory. Declare an array of a fixed size.",
+    r"'(rand|srand|random)'": "OpenCL C has no random numbers. Hash the global id.",
+    r"'len'": (
+        "An array does not know its length. Use the parameter that gives it, or else "
+        "get_global_size(0)."
     ),
 }
 UNKNOWN_NAME = re.compile(
@@ -176,6 +190,14 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
     message, line = diagnostic.message, diagnostic.source_line
     if info and not info.doubles and re.search(r"(\b|_)double\d*\b|fp64", message):
         return f"{info.name} has no double precision. Use float, and constants such as 0.5f."
+    if in_exercise():
+        for pattern, hint in _IN_EXERCISE.items():
+            if re.search(pattern, message):
+                return hint
+    if re.match(r"\s*(# YOUR CODE HERE|raise NotImplementedError)", line):
+        return "This line only marks where your code goes. Delete it."
+    if "subscripted value is not an array" in message:
+        return _for_subscript(diagnostic)
     if unknown := UNKNOWN_NAME.search(message):
         name, rest = unknown[1], _from_caret(diagnostic)
         if name == "__shared__" and re.search(r"\bextern\b", line):
@@ -207,6 +229,15 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
         if re.search(pattern, message):
             return hint
     return _for_line(line)
+
+
+def _for_subscript(diagnostic: Diagnostic) -> str:
+    """The caret is on the bracket."""
+    before = diagnostic.source_line[: (diagnostic.column or 1) - 1]
+    if not (name := re.search(r"([A-Za-z_][\w.]*)\s*$", before)):
+        return "An array parameter is a flat pointer, which takes one index: a[y * width + x]."
+    hint = f"{name[1]} is one number, so it takes no index. Write {name[1]} alone."
+    return hint if in_exercise() else f"{hint} If it should be an array, declare it with *."
 
 
 def _for_device(name: str, info: DeviceInfo | None) -> str:

@@ -26,7 +26,11 @@ def check_report(
         verdict = counted(len(findings), "finding")
     else:
         verdict = "Check incomplete" if unchecked else "No bugs found"
-    details = [*map(finding_markup, findings), *map(gap_markup, unchecked), *map(_remark, remarks)]
+    details = [
+        *map(finding_markup, findings),
+        *map(gap_markup, unchecked),
+        *map(remark_markup, remarks),
+    ]
     texts = ["\n".join([f"{verdict} in {launch}.", *notes]), *(each.text for each in details)]
     parts = [f"<div><b>{verdict}</b> in {escape(launch)}.</div>"]
     parts += (f'<div style="opacity:0.75">{escape(note)}</div>' for note in notes)
@@ -45,7 +49,7 @@ def gap_markup(gap: str) -> Markup:
     return Markup(f"not checked: {gap}", html)
 
 
-def _remark(remark: Remark) -> Markup:
+def remark_markup(remark: Remark) -> Markup:
     place = f"{remark.place}: " if remark.place else ""
     html = f"<div>{escape(place)}<b>remark</b>: {escape(remark.message)}</div>"
     return Markup(f"{place}remark: {remark.message}", ruled("warning", html))

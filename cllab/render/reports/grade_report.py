@@ -8,7 +8,7 @@ from html import escape
 from cllab.model.attempt import Attempt
 from cllab.render.html_blocks import folded, lines
 from cllab.render.reports.build_report import PRE, ruled
-from cllab.render.reports.check_report import finding_markup, gap_markup
+from cllab.render.reports.check_report import finding_markup, gap_markup, remark_markup
 from cllab.render.view import NO_MATH, Markup, Outputs, Picture, paragraph
 
 _MAX_PRINTED_LINES = 40
@@ -80,6 +80,9 @@ class GradeReport:
                 yield value_table(last.mismatch)
         yield from map(finding_markup, last.findings)
         yield from map(_problem, last.overspent)
+        yield from map(paragraph, last.advice)
+        if last.mismatch and not last.findings:
+            yield from map(remark_markup, last.remarks)
         yield from map(gap_markup, self.unchecked)
         if printed := (last if last.failed else self.attempts[0]).printed:
             rows = printed.splitlines()

@@ -90,8 +90,9 @@ class _Page:
 
 
 def draw(
-    record: Record, costs: Sequence[Cost], model: WarpModel, by: str, item: Item | None
+    record: Record, costs: Sequence[Cost], model: WarpModel | None, by: str, item: Item | None
 ) -> Picture:
+    """With no `model`, it says nothing of warps."""
     page = _Page()
     page.line(access_text.headline(record), fontsize=11, fontweight="bold")
     page.line(access_text.totals(record), color=_MUTED)
@@ -101,13 +102,14 @@ def draw(
     if len(notes) > _MAX_NOTES:
         page.line(f"{len(notes) - _MAX_NOTES} more are in .notes.", color=style.VERMILION)
 
-    shown = list(itertools.islice(panels(record, by, item, model.lanes), _MAX_PANELS + 1))
+    lanes = model.lanes if model else 0
+    shown = list(itertools.islice(panels(record, by, item, lanes), _MAX_PANELS + 1))
     _grids(page, shown[:_MAX_PANELS])
     if len(shown) > _MAX_PANELS:
         page.line("There are more arrays than fit here: see .reads(name) and .writes(name).")
     if shown:
         _legend(page, shown, record, item)
-    if costs:
+    if costs and model:
         _listing(page, costs, model)
     page.finish()
     return Picture(page.figure, f"accesses of {record.kernel}")
@@ -285,7 +287,7 @@ def _listing(page: _Page, costs: Sequence[Cost], model: WarpModel) -> None:
         for cost in of_line:
             y, unit = page.top + _LINE / 2, bar_width / longest
             ideal = cost.ideal / cost.requests
-            is_fine = cost.verdict in ("coalesced", "no conflict")
+            is_fine = cost.verdict in ("coalesced", "no bank conflict")
             page.text(access_x, y, f"{cost.operation} {one_line(cost.array, 12)}")
             page.box(bar_x, y - 0.055, cost.per_request * unit, 0.11, style.VERMILION)
             page.box(

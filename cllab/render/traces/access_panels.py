@@ -59,7 +59,9 @@ def panels(record: Record, by: str, item: Item | None, lanes: int) -> Iterator[P
                 marked = order > 0
             else:
                 order = np.zeros(len(touched), np.int64)
-                marked = _first_request(accesses, lanes)[source] & (by == "accesses")
+                marked = order > 0
+                if lanes and by == "accesses":
+                    marked = _first_request(accesses, lanes)[source]
             indices, values = _values(colouring, touched, accesses.group[source])
             width = row_length(array)
             yield Panel(

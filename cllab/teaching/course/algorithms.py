@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from cllab.teaching.cases import Case, Stage
 from cllab.teaching.course.inputs import covering, floats, in_groups, ints, rounded_up
-from cllab.teaching.definition import Case, exercise
+from cllab.teaching.definition import exercise
 
 Product = tuple[int, int, int]  # a is m × k, and b is k × n
 
@@ -37,6 +38,29 @@ def dot_product(n: int, rng: Generator) -> Case:
     a, b = ints(rng, n), ints(rng, n)
     args = {"a": a, "b": b, "n": n, "total": np.zeros(1, np.int32)}
     return Case(args, expect={"total": [a @ b]}, over=16, local=8, max_writes=2)
+
+
+@exercise(
+    "smallest_of_all",
+    sizes=[13, 1, 70],
+    hints=[
+        "Each launch is like `group_max`, with `min`. A spare work-item can fill its slot with "
+        "`INT_MAX`.",
+        "Work-item 0 of each group writes one element of `smaller`, at `get_group_id(0)`.",
+        "`n` is smaller in each launch, so never read `x` from `n` on.",
+    ],
+)
+def smallest_of_all(n: int, rng: Generator) -> Case:
+    left = x = ints(rng, n, low=10, high=99)
+    stages: list[Stage] = []
+    expect, source = {}, "x"
+    while len(left) > 1 or not stages:
+        target = f"round_{len(stages) + 1}"
+        args = {"x": source, "smaller": target, "n": len(left)}
+        stages.append(Stage("smallest_of_all", over=rounded_up(len(left), 8), local=8, args=args))
+        expect[target] = left = in_groups(left, 8, np.inf).min(axis=1).astype(np.int32)
+        source = target
+    return Case({"x": x}, expect=expect, stages=stages)
 
 
 @exercise(

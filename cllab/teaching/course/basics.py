@@ -4,8 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from cllab.engine.images.sampler import sampler
+from cllab.teaching.cases import Case
 from cllab.teaching.course.inputs import Shape, covering, floats, ints, rounded_up
-from cllab.teaching.definition import Case, exercise
+from cllab.teaching.definition import exercise
 
 
 @exercise(
@@ -93,6 +94,7 @@ def square_all(n: int, rng: Generator) -> Case:
     "greyscale",
     sizes=[(4, 8), (4, 4), (12, 20)],
     hints=[
+        "A pixel's place is `(int2)(get_global_id(0), get_global_id(1))`: x comes first.",
         "`read_imagef(photo, at)` gives a `float4`, with red, green, blue in `.x`, `.y`, `.z`.",
         "`write_imagef` always takes a `float4`. `(float4)(v)` puts `v` in all four lanes.",
     ],

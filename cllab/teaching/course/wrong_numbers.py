@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from cllab.teaching.cases import Case
 from cllab.teaching.course.inputs import floats, ints
-from cllab.teaching.definition import Case, exercise
+from cllab.teaching.definition import exercise
 
 
 @exercise(

@@ -9,6 +9,7 @@ import numpy as np
 
 from cllab.analysis.instrument.checks.monitor import Check
 from cllab.analysis.instrument.plan import NumberType
+from cllab.model.advice import in_exercise
 from cllab.model.finding import Finding
 from cllab.tools.check.evidence import Evidence, Seen, related
 from cllab.tools.check.runner import Runner, Trial
@@ -81,11 +82,11 @@ def _origin(check: Check, operands: Sequence[Any], result: int) -> tuple[str, st
         operation = f" {check.name} ".join(given)
     else:
         operation = f"{check.name}({', '.join(given)}{', ...' * (len(check.types) > 3)})"
+    waiver = " If it is meant, write // cllab: allow arithmetic on the line."
     made = "NaN" if np.isnan(_real(result, check.types[0])) else "an infinity"
     return (
         f"{operation} makes {made}, which reaches an output.",
-        "Test or clamp the operands first. If it is meant, write // cllab: allow arithmetic on "
-        "the line.",
+        f"Test or clamp the operands first.{'' if in_exercise() else waiver}",
     )
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cllab.analysis.instrument.checks.monitor import Reason
+from cllab.model.accesses import group_grid
+from cllab.model.advice import in_exercise
 from cllab.model.finding import Finding, Place
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.model.units import plural
@@ -43,7 +45,7 @@ def bounds_findings(seen: Sequence[Seen], evidence: Evidence) -> Iterator[Findin
         yield Finding(
             "out-of-bounds",
             " ".join(map(_sentence, by_array)),
-            _cure(on_line),
+            _cure(on_line, evidence),
             (first.place,),
             sum({stray.seen.site: stray.seen.count for stray in on_line}.values()),
             first_two(item for stray in on_line for item in stray.seen.items),
@@ -107,7 +109,7 @@ def _sentence(found: Sequence[_Stray]) -> str:
     return f"It {verb} {spans}, but {array.name} has {size}."
 
 
-def _cure(found: Iterable[_Stray]) -> str:
+def _cure(found: Iterable[_Stray], evidence: Evidence) -> str:
     strays = [stray for stray in found if stray.array]
     if not strays:
         return "Make the pointer lead to an array. If it may be null, test it first, as in if (p)."
@@ -123,7 +125,47 @@ def _cure(found: Iterable[_Stray]) -> str:
             "Size the local array for the whole work-group, and index it with the local id. "
             "The last work-item has no next element."
         )
+    strays = [stray for stray in strays if stray.indices]
+    if own := next((each for each in strays if each.indices[0] in each.seen.items[0]), None):
+        return _for_own_index(own, evidence)
+    stray = strays[0]
+    assert stray.array
+    last = f"The last index there is {stray.dimension - 1}."
+    if not stray.dimension:
+        count = math.prod(stray.array.shape)
+        last = f"The last element is {stray.array.element((count - 1) * stray.array.itemsize)}."
+        last = last if count else f"{stray.array.name} is empty."
+    if not any(item := stray.seen.items[0]):
+        return (
+            f"{last} Even the first work-item passes it, so mend the index. Look for a missing "
+            "- 1, and for a loop that ends at <= where it should end at <."
+        )
     return (
-        "Test the index first, as in if (i < n). Check the range, and that loops end at < n, "
-        "not <= n."
+        f"{last} Work out the index in work-item {format_id(item)}. If that work-item should do "
+        "nothing, skip it with an if. If not, mend or clamp the index, and end loops at <, not <=."
     )
+
+
+def _for_own_index(stray: _Stray, evidence: Evidence) -> str:
+    """The index is the work-item's own id, so the range is larger than the array."""
+    if not (in_exercise() and stray.array):
+        return (
+            "Test the index first, as in if (i < n). Check the range, and that loops end at < n, "
+            "not <= n."
+        )
+    name, count = stray.array.name, math.prod(stray.array.shape)
+    axis = stray.seen.items[0].index(stray.indices[0])
+    sizes = [
+        argument.slot.name
+        for argument in evidence.call.arguments
+        if isinstance(argument.value, int | np.integer) and argument.value == count
+    ]
+    if sizes:
+        limit = f"< {sizes[0]}" if len(sizes) == 1 else "is below the true size"
+        return (
+            f"Some work-items are spare. Do the work only if get_global_id({axis}) {limit}, with "
+            "< and not <=."
+        )
+    if count > 1 and count == math.prod(group_grid(evidence.call.ndrange)):
+        return f"{name} has one element for each work-group, so index it with get_group_id(0)."
+    return f"{name} has fewer elements than there are work-items, so their ids cannot be its index."

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cllab.analysis.instrument.plan import AccessSite
+from cllab.model.advice import in_exercise
 from cllab.model.finding import Finding
 from cllab.model.ndrange import format_id
 from cllab.tools.check.evidence import Evidence, related
@@ -18,6 +19,13 @@ _ATOMIC_SUMS = {
     "float": ("atomic_add_float", "#include <cllab.h>"),
     "double": ("atomic_add_double", "#include <cllab.h>"),
 }
+_SEVERAL_STORES = (
+    "Only one work-item should store each element. All of them run the whole kernel, so take the "
+    "index from the work-item's id, or let an if choose one. To add to an element that they "
+    "share, use an atomic function.",
+    "Only one work-item should store each element. Take the index from its local id, or let an "
+    "if choose one. To add to an element that they share, use an atomic function.",
+)
 
 
 def race_findings(found: Iterable[Race], evidence: Evidence) -> Iterator[Finding]:
@@ -63,12 +71,19 @@ def _both_write(race: Race, evidence: Evidence) -> bool:
 def _cure(group: Sequence[Race], space: str, evidence: Evidence) -> str:
     if shared := next((race for race in group if race.writer.site == race.other.site), None):
         site = evidence.plan.sites[shared.writer.site]
+        if in_exercise() and site.operation == "write":
+            return _SEVERAL_STORES[space == "local"]
         return (
             "Give each work-item an element of its own, or combine their values with a reduction "
             f"or an atomic function. {_atomic_advice(site, space)}"
         )
     may_be_split = not evidence.group_is_given and space == "global"
     if may_be_split or any(race.across_groups for race in group):
+        if in_exercise():
+            return (
+                "No barrier reaches across work-groups, so a group must leave alone what another "
+                "writes. Check the index on each of these lines."
+            )
         return (
             "No barrier reaches across work-groups. Read from one array and write to another, or "
             "split the work into two launches."

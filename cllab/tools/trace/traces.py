@@ -112,20 +112,24 @@ class Trace:
                 )
         return Trace(self.record, self.results, self._tracer, WarpModel(**numbers))
 
-    def show(self, by: str = "accesses", *, item: Id | None = None) -> Picture:
+    def show(self, by: str = "accesses", *, item: Id | None = None, costs: bool = True) -> Picture:
         """Colours the arrays by "accesses", "reads", "writes", "group" or "unwritten".
 
-        `item`, a global id, marks that work-item's accesses with their order.
+        `item`, a global id, marks that work-item's accesses with their order. `costs=False`
+        leaves out warps, transactions and banks.
+
+            trace.show("writes", item=5)
         """
         from cllab.render.traces.access_map import draw
 
         if by not in _VIEWS:
             raise ArgumentError(f"A trace is shown by {', '.join(map(repr, _VIEWS))}, not {by!r}.")
+        model = self._model if costs else None
         if item is None:
-            return draw(self.record, self.costs, self._model, by, None)
+            return draw(self.record, self.costs, model, by, None)
         group, local = place_of(item, self.record.ndrange)
         shown = self if group in self.record.groups else self.only(group)
-        return draw(shown.record, shown.costs, self._model, by, (group, local))
+        return draw(shown.record, shown.costs, model, by, (group, local))
 
     def __repr__(self) -> str:
         return access_text.summary(self.record, self.costs, self._model)
