@@ -127,7 +127,7 @@ def checked_range(who: str, over: object, local: object) -> NDRange:
     if over is None:
         raise ArgumentError(f"{who} needs a range, as in over=n or over=(width, height).")
     try:
-        sizes = tuple(over) if np.iterable(over) else (over,)  # type: ignore[arg-type]
+        sizes = tuple(over) if np.iterable(over) else (over,)
         request = request_range(who, sizes, local, None, None)
     except LaunchError as error:
         raise ArgumentError(str(error)) from None

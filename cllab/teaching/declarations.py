@@ -30,7 +30,8 @@ def redeclaring(param: Param, value: object) -> str:
         element = param.type_name if param.dtype is not None else "float"
         passed, wanted = "local memory", f"local {element} *{name}"
     elif isinstance(value, int | float | np.number):
-        usual = "float" if isinstance(value, float) else "int" if abs(value) < 2**31 else "long"
+        usual = "long" if isinstance(value, int) and abs(value) >= 2**31 else "int"
+        usual = "float" if isinstance(value, float) else usual
         c_type = _C_TYPES.get(value.dtype, usual) if isinstance(value, np.number) else usual
         passed, wanted = f"the number {value}", f"{c_type} {name}"
     else:

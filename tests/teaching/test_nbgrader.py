@@ -2,10 +2,12 @@
 
 import csv
 import importlib.util
+import os
 import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 
 import nbformat
 import pytest
@@ -49,7 +51,8 @@ def write(notebook, path):
 @pytest.mark.lesson
 def test_from_assignment_to_score(chosen_device, tmp_path):
     require(importlib.util.find_spec("nbgrader"), "nbgrader")
-    environment = user_environment(JUPYTER_DATA_DIR=str(tmp_path / "data"))
+    activated = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    environment = user_environment(PATH=activated, JUPYTER_DATA_DIR=str(tmp_path / "data"))
     generate, *grading = block("nbgrader generate_assignment").splitlines()
 
     def run(command):
