@@ -13,9 +13,14 @@ Entry = Kernel | Launch | tuple[Kernel | Launch, Arguments]
 
 
 def compare(launches: Sequence[Entry] | Mapping[str, Entry], args: Arguments = ()) -> Comparison:
-    """Times launches in turns, on copies of `args`, and says which differences are real.
+    """Times launches in turns, on copies, and says which differences are real.
 
-    `launches` is a list, or a dict by name. A pair `(launch, args)` brings arguments of its own.
+        cllab.compare({"plain": plain.over(n), "tiled": tiled.over(n, local=64)}, (x, y))
+
+    launches: a list, or a dict by name. A pair `(launch, args)` brings arguments of its own.
+    args: the arguments that the others share, as a tuple or a dict.
+
+    It returns a `Comparison`. The launches' outputs are not compared.
     """
     entries = list(launches.values()) if isinstance(launches, Mapping) else launches
     if not isinstance(entries, list | tuple) or len(entries) < 2:

@@ -24,10 +24,17 @@ def compile(
     link: Names = (),
     route: str | None = None,
 ) -> Program:
-    """Builds OpenCL C text, or SPIR-V, on the active device.
+    """Builds OpenCL C or SPIR-V on the active device, and returns its `Program`.
 
-    `link` names libraries made by `library`. For SPIR-V, `defines` sets specialisation constants,
-    and `route` forces "native" loading or a "translated" build from OpenCL C.
+        program = cllab.compile("kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }")
+        program.twice(x)
+
+    source: OpenCL C as text, or SPIR-V as bytes or a `spirv.Module`.
+    defines: macros by name, such as {"TILE": 16}. For SPIR-V, they set specialisation constants.
+    include: folders to look for includes in.
+    options: flags for the compiler, such as "-cl-fast-relaxed-math".
+    link: the names of libraries from `cllab.library`.
+    route: for SPIR-V, "native" or "translated" forces how it reaches the device.
     """
     head_start.begin(is_urgent=True)
     from cllab.api.building import from_source
@@ -43,7 +50,13 @@ def load(
     link: Names = (),
     route: str | None = None,
 ) -> Program:
-    """As `compile`, from files. Several .cl are joined in order; .spv and .spvasm are linked."""
+    """Builds a `Program` from files. An edit to a file that they include rebuilds it.
+
+        add = cllab.load("add.cl", defines={"N": 8}).add
+
+    paths: .cl files, which are joined in order, or .spv and .spvasm files, which are linked.
+    defines, include, options, link, route: as for `cllab.compile`.
+    """
     head_start.begin(is_urgent=True)
     from cllab.api.building import from_files
 
@@ -51,7 +64,13 @@ def load(
 
 
 def header(name: str, source: str) -> None:
-    """Makes text includable as `name`. Programs that include it rebuild when it changes."""
+    """Makes text includable. Programs that include it are rebuilt when it changes.
+
+        cllab.header("sizes.h", "#define TILE 16")
+
+    name: what an #include calls it.
+    source: its text.
+    """
     from cllab.api.building import header_from_text
 
     header_from_text(name, source)
@@ -66,7 +85,15 @@ def library(
     options: Flags = "",
     link: Names = (),
 ) -> None:
-    """Compiles text for `link=name`. Programs that link it rebuild when it changes."""
+    """Compiles functions for other programs to link. Those are rebuilt when it changes.
+
+        cllab.library("maths", "float cube(float v) { return v * v * v; }")
+        program = cllab.compile(source, link="maths")
+
+    name: what `link=` and --link call it.
+    source: its OpenCL C.
+    defines, include, options, link: as for `cllab.compile`.
+    """
     from cllab.api.building import library_from_text
 
     library_from_text(name, source, defines, include, options, link)

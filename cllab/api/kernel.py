@@ -31,7 +31,11 @@ writes are updated in place. `{name}.over(width, height, local=...)(...)` gives 
 
 
 class Kernel(KernelBuilds):
-    """A kernel of a `Program`, called like a function. It builds itself on the active device."""
+    """A kernel of a `Program`, called like a function. It builds itself on the active device.
+
+    add(a, b, c)  # one work-item for each element, where that is certain
+    add.over(1024, local=64)(a, b, c)
+    """
 
     def __init__(self, program: ProgramBuilds, name: str) -> None:
         super().__init__(program, name)
@@ -39,7 +43,7 @@ class Kernel(KernelBuilds):
 
     @property
     def params(self) -> tuple[Param, ...]:
-        """As they are on the active device."""
+        """Its parameters, each a `Param`, as they are on the active device."""
         return self.built(active_backend()).signature.params
 
     @property
@@ -57,15 +61,21 @@ class Kernel(KernelBuilds):
         stream: Stream | None = None,
         after: After = (),
     ) -> Launch:
-        """A reusable launch.
+        """Gives the kernel a range, and returns a `Launch` that you can call any number of times.
 
-        `sizes` are in OpenCL order, x first, or one array or image, whose last spatial axis is x.
-        `groups` with `local` is grid × block. With neither, the range is inferred if it is certain.
-
-        `round_up` rounds the range up to whole groups of `local`. The kernel has to skip the
-        work-items that this adds, with a test such as `if (i < n)`:
-
+            blur.over(640, 480, local=(16, 16))(photo, blurred)
             scale.over(1000, local=64, round_up=True)(x, 1000)  # runs 1024 work-items
+
+        sizes: the number of work-items along each axis, x first. Or one array or image, whose last
+            spatial axis is x. With neither this nor `groups`, the range is inferred if it is
+            certain.
+        local: the size of a work-group. By default, the driver chooses.
+        groups: in place of `sizes`, the number of work-groups, as in CUDA's grid.
+        offset: the first global id along each axis.
+        round_up: rounds the range up to whole groups. The kernel has to skip the work-items that
+            this adds, with a test such as `if (i < n)`.
+        stream: the `Stream` to run on. A call then returns at once.
+        after: work that has to end first.
         """
         request = request_range(self.name, sizes, local, groups, offset)
         if round_up is not False:
@@ -77,19 +87,46 @@ class Kernel(KernelBuilds):
         return Launch(self, RangeRequest())(*args, **by_name)
 
     def check(self, /, *args: object, **by_name: object) -> "Report":
-        """Looks for bad indices, races, unset values and divergent barriers, on copies."""
+        """Looks for bad indices, races, unset values, divergent barriers and bad arithmetic.
+
+            report = add.check(a, b, c)
+            assert report.ok, report
+
+        It takes the kernel's arguments, and works on copies. To give a range, call `.over(...)`
+        first. The report's `.findings` has each bug, with its line and a cure.
+        """
         return self.over().check(*args, **by_name)
 
     def trace(self, /, *args: object, **by_name: object) -> "Trace":
-        """Records which work-item reads and writes which element, on copies."""
+        """Records which work-item reads and writes which element, and what a GPU would pay.
+
+            add.trace(a, b, c).show("writes")
+
+        It takes the kernel's arguments, and works on copies. To give a range, call `.over(...)`
+        first. The trace shows itself as a picture, and has `.reads(name)`, `.writes(name)` and
+        `.costs`.
+        """
         return self.over().trace(*args, **by_name)
 
     def debug(self, /, *args: object, **by_name: object) -> "Debug":
-        """Records the launch on copies, to step through it and ask where its values came from."""
+        """Records a launch, to step through it and ask where its values came from.
+
+            add.debug(a, b, c).why("c", 5)
+
+        It takes the kernel's arguments, and works on copies. To give a range, call `.over(...)`
+        first. The result also has `.steps(item)` and `.watch(name)`, and `cllab.widgets.debugger`
+        shows it.
+        """
         return self.over().debug(*args, **by_name)
 
     def bench(self, /, *args: object, **by_name: object) -> "Timing":
-        """Times the kernel on the device, on copies."""
+        """Times the kernel on the device, without transfers.
+
+            seconds = add.bench(a, b, c).median
+
+        It takes the kernel's arguments, and works on copies. To give a range, call `.over(...)`
+        first. It returns a `Timing`.
+        """
         return self.over().bench(*args, **by_name)
 
     def export(self, path: str | os.PathLike[str], /, *args: object, **by_name: object) -> Path:

@@ -28,12 +28,22 @@ if TYPE_CHECKING:  # these tools load when they are first used
 class Launch(Launcher):
     """A kernel with a range, from `kernel.over(...)`. Call it, any number of times.
 
+        launch = add.over(1024, local=64)
+        launch(a, b, c)
+
     It and its methods take the kernel's arguments, by position or by name. A call blocks until the
     results are in place, unless it is on a stream. The methods work on copies.
     """
 
     def check(self, /, *args: object, **by_name: object) -> Report:
-        """Looks for bad indices, races, unset values, divergent barriers and bad arithmetic."""
+        """Looks for bad indices, races, unset values, divergent barriers and bad arithmetic.
+
+            report = add.over(1024).check(a, b, c)
+            assert report.ok, report
+
+        It takes the kernel's arguments, and works on copies. The report's `.findings` has each bug,
+        with its line and a cure.
+        """
         with explaining_stop(f"The check of {self.kernel.name}", self.backend or active_backend()):
             call = self.prepare(args, by_name)
             report = check(call)
@@ -41,20 +51,37 @@ class Launch(Launcher):
             return report
 
     def trace(self, /, *args: object, **by_name: object) -> "Trace":
-        """Records which work-item reads and writes which element, on copies."""
+        """Records which work-item reads and writes which element, and what a GPU would pay.
+
+            add.over(1024).trace(a, b, c).show("writes")
+
+        It takes the kernel's arguments, and works on copies. The trace shows itself as a picture,
+        and has `.reads(name)`, `.writes(name)` and `.costs`.
+        """
         from cllab.tools.trace import trace
 
         with explaining_stop(f"The trace of {self.kernel.name}", self.backend or active_backend()):
             return trace(self.prepare(args, by_name))
 
     def debug(self, /, *args: object, **by_name: object) -> "Debug":
-        """Records the launch on copies, to step through it and ask where its values came from."""
+        """Records a launch, to step through it and ask where its values came from.
+
+            add.over(1024).debug(a, b, c).why("c", 5)
+
+        It takes the kernel's arguments, and works on copies. The result also has `.steps(item)` and
+        `.watch(name)`, and `cllab.widgets.debugger` shows it.
+        """
         from cllab.tools.debug import debug
 
         return debug(self.prepare(args, by_name))
 
     def bench(self, /, *args: object, **by_name: object) -> "Timing":
-        """Times the kernel on the device, on copies."""
+        """Times the kernel on the device, without transfers.
+
+            seconds = add.over(1024).bench(a, b, c).median
+
+        It takes the kernel's arguments, and works on copies. It returns a `Timing`.
+        """
         from cllab.tools.bench import bench
 
         return bench(self.prepare(args, by_name))

@@ -15,7 +15,11 @@ from cllab.tools.check.prebuild import prebuild
 
 
 class Program:
-    """A built program, from `cllab.compile` or `cllab.load`. Its kernels are its attributes."""
+    """A built program, from `cllab.compile` or `cllab.load`. Its kernels are its attributes.
+
+    program = cllab.load("add.cl")
+    program.add(a, b, c)
+    """
 
     def __init__(self, front_end: FrontEnd) -> None:
         self._builds = ProgramBuilds(front_end, active_backend(), foresee=prebuild)
@@ -54,7 +58,11 @@ class Program:
         return self._builds.build_on(active_backend()).route
 
     def dtype(self, name: str) -> np.dtype[Any]:
-        """The exact layout of a struct, union, enum or typedef of the source."""
+        """The numpy type with the exact layout of the struct, union, enum or typedef of this
+        `name`.
+
+            particles = np.zeros(100, program.dtype("Particle"))
+        """
         dtypes = self._builds.build_on(active_backend()).dtypes
         tag = name.split()[-1] if name.strip() else name
         if tag not in dtypes:

@@ -19,7 +19,12 @@ from cllab.tools.roofline.peaks import measure_peaks
 
 
 class Roofline:
-    """What `cllab.roofline` returns. It shows as a plot."""
+    """A device's limits, with kernels plotted against them. `cllab.roofline` makes one.
+
+    roof = cllab.roofline()
+    roof.add(saxpy, (2, x, y), flops=2 * len(x))
+    roof.peaks.bandwidth
+    """
 
     def __init__(self, peaks: Peaks, info: DeviceInfo) -> None:
         self.peaks = peaks
@@ -36,10 +41,15 @@ class Roofline:
         name: str | None = None,
         double: bool = False,
     ) -> "Roofline":
-        """Times a launch on copies of `args`, and puts it in the place of any of the same name.
+        """Times a launch on copies, plots it, and returns this roofline.
 
-        `flops` counts a multiply-add as two. Without `bytes`, a trace counts those that the
-        kernel reads and writes in global memory. `double` holds it against the roof for doubles.
+            roof.add(saxpy.over(n), (2, x, y), flops=2 * n, bytes=12 * n)
+
+        launch, args: a kernel or a launch, and its arguments.
+        flops: how many operations it does. A multiply-add counts as two.
+        bytes: how many it moves in global memory. By default, a trace counts them.
+        name: its label. It takes the place of any point of the same name.
+        double: whether to hold it against the roof for doubles.
         """
         launch = as_launch(launch, "Roofline.add")
         _check_count("flops", flops, least=0)
@@ -76,9 +86,11 @@ class Roofline:
         ]
 
     def table(self) -> Markup:
+        """The same figures as a table."""
         return roofline_table(self.peaks, list(self._points.values()))
 
     def plot(self) -> Picture:
+        """The picture, which `.save(path)` writes to a file."""
         return roofline_plot(self.peaks, list(self._points.values()))
 
     def __repr__(self) -> str:
@@ -89,7 +101,12 @@ class Roofline:
 
 
 def roofline() -> Roofline:
-    """Measures the active device's peaks, which takes a few seconds. `.add` plots kernels."""
+    """Measures how fast the active device can compute and move memory, in a few seconds.
+
+    It returns a `Roofline`, on which you can plot kernels:
+
+        cllab.roofline().add(saxpy, (2, x, y), flops=2 * len(x))
+    """
     return Roofline(measure_peaks(), active_backend().info)
 
 

@@ -25,7 +25,11 @@ def show(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> "Picture":
-    """Draws 1-D data as a plot, 2-D as a heat map, and RGB or RGBA as a picture.
+    """Draws an array or an image, `x`, under a `title`.
+
+        cllab.show(heights, title="the landscape", cmap="terrain")
+
+    1-D data becomes a plot, 2-D a heat map, and RGB or RGBA a picture.
 
     `kind="points"` draws positions of shape (n, 2), and `kind="arrows"` a field of shape
     (height, width, 2):

@@ -25,10 +25,16 @@ Side = Array | Image | NDArray[Any]
 
 
 def copy(dst: Side, src: Side, *, stream: Stream | None = None, after: After = ()) -> Transfer:
-    """Copies to, from or between device arrays or images of one shape and dtype, or their slices.
+    """Copies to, from or between device arrays or images, or their slices.
 
-    It blocks unless it is on a stream, or is between device arrays inside `cllab.queued`.
-    Between two devices, the stream is the destination's.
+        cllab.copy(on_device[:100], np.ones(100, np.float32))
+
+    dst, src: where to and where from. They have one shape and dtype, and one may be a numpy array.
+    stream: the stream to copy on. Between two devices, it is the destination's.
+    after: work that has to end first.
+
+    It blocks unless it is on a stream, or is between device arrays inside `cllab.queued`. It
+    returns something to `.wait()` on.
     """
     stream, works = checked_stream(stream), checked_after(after)
     _check_sides(dst, src)

@@ -28,11 +28,23 @@ from cllab.render.view import paragraph
 
 
 def add_launch_flags(flags: Flags) -> None:
-    flags.add_argument("--run", nargs="?", const="", metavar="KERNEL", help="launch it")
-    flags.add_argument("--over", nargs="+", metavar="X,Y", help="the range, or an array")
+    flags.add_argument(
+        "--run",
+        nargs="?",
+        const="",
+        metavar="KERNEL",
+        help="launch it, on the variables that are named as its parameters are",
+    )
+    flags.add_argument(
+        "--over", nargs="+", metavar="X,Y", help="the range, x first, or an array to cover"
+    )
     flags.add_argument("--local", nargs="+", metavar="X,Y", help="the work-group's size")
-    flags.add_argument("--groups", nargs="+", metavar="X,Y", help="work-groups, in place of --over")
-    flags.add_argument("--round-up", action="store_true", help="to whole work-groups")
+    flags.add_argument(
+        "--groups", nargs="+", metavar="X,Y", help="the number of work-groups, in place of --over"
+    )
+    flags.add_argument(
+        "--round-up", action="store_true", help="round the range up to whole work-groups"
+    )
     flags.add_argument(
         "--show",
         action="append",

@@ -10,7 +10,11 @@ from cllab.ipython.flags import Flags
 from cllab.model.errors import DeviceError
 from cllab.render.reports.device_tables import device_details
 
-FLAGS = Flags("%cldevices", "Lists the devices, with the active one marked, or switches to one.")
+FLAGS = Flags(
+    "%cldevices",
+    "Lists the devices, with the active one marked, or switches to one.",
+    "%cldevices gpu",
+)
 FLAGS.add_argument("which", nargs="*", help="an index, a kind (gpu, cpu) or part of a name")
 FLAGS.add_argument("--info", action="store_true", help="give the active device's full details")
 FLAGS.add_argument("--pick", action="store_true", help="choose one by clicking")

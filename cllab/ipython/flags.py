@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import textwrap
 from typing import Any, ClassVar, NoReturn
 
 from IPython.core.error import UsageError
@@ -19,9 +20,16 @@ class Flags(argparse.ArgumentParser):
 
     by_magic: ClassVar[dict[str, "Flags"]] = {}  # for completion
 
-    def __init__(self, magic: str, description: str) -> None:
+    def __init__(self, magic: str, description: str, example: str = "") -> None:
         usage = "%(prog)s [flags]"  # or argparse writes it afresh for every cell
-        super().__init__(magic, usage, description, add_help=False, allow_abbrev=False)
+        super().__init__(
+            magic,
+            usage,
+            f"{description}\n\n{textwrap.indent(example, '    ')}".rstrip(),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            add_help=False,
+            allow_abbrev=False,
+        )
         self._dashed_values: set[str] = set()
         self.by_magic[magic.lstrip("%")] = self
 

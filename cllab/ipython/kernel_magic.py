@@ -21,16 +21,34 @@ from cllab.model.advice import called_from
 from cllab.render.view import paragraph
 from cllab.teaching import grade
 
-FLAGS = Flags("%%clkernel", "Builds OpenCL C, and gives each kernel its name in the notebook.")
+FLAGS = Flags(
+    "%%clkernel",
+    "Builds OpenCL C, and gives each kernel its name in the notebook.",
+    "%%clkernel --over 256 --show y\n"
+    "kernel void wave(global float *y) {\n"
+    "    y[get_global_id(0)] = sin(get_global_id(0) / 20.0f);\n"
+    "}",
+)
 FLAGS.add_argument("files", nargs="*", metavar="FILE", help="files that come before the cell")
-FLAGS.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE")
-FLAGS.add_argument("-I", dest="include", action="append", default=[], metavar="FOLDER")
-FLAGS.add_dashed("-o", "--options", action="append", default=[], help="for the compiler")
+FLAGS.add_argument(
+    "-D", dest="defines", action="append", default=[], metavar="NAME=VALUE", help="define a macro"
+)
+FLAGS.add_argument(
+    "-I",
+    dest="include",
+    action="append",
+    default=[],
+    metavar="FOLDER",
+    help="look for includes there",
+)
+FLAGS.add_dashed("-o", "--options", action="append", default=[], help="flags for the compiler")
 FLAGS.add_argument("--name", type=variable_name, help="keep the program in this variable")
 FLAGS.add_argument("--header", metavar="NAME.h", help="make the cell includable from others")
 FLAGS.add_argument("--library", metavar="NAME", help="compile the cell for --link")
 FLAGS.add_argument("--link", action="append", default=[], metavar="NAME", help="link a library")
-FLAGS.add_argument("--emit", choices=("spirv", "binary"), help="also show it in this form")
+FLAGS.add_argument(
+    "--emit", choices=("spirv", "binary"), help="also show it as SPIR-V, or as the driver built it"
+)
 add_launch_flags(FLAGS)
 
 

@@ -13,9 +13,17 @@ from cllab.model.signature import Param
 
 
 def add_picture_flags(flags: Flags) -> None:
-    flags.add_argument("--kind", choices=("points", "arrows"), help="draw it as these")
+    flags.add_argument(
+        "--kind",
+        choices=("points", "arrows"),
+        help="draw positions as points, or a field as arrows",
+    )
     flags.add_argument("--cmap", metavar="NAME", help="the colour map to draw with")
-    flags.add_dashed("--limits", metavar="LOW,HIGH", help="of the colours, or of the points' plane")
+    flags.add_dashed(
+        "--limits",
+        metavar="LOW,HIGH",
+        help="the values at the ends of the colours, or of the points' axes",
+    )
 
 
 def picture_options(flags: argparse.Namespace, namespace: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,11 @@ from IPython.display import display
 from cllab.engine.devices.profile import profile
 from cllab.ipython.flags import Flags, variable_name
 
-FLAGS = Flags("%%clprofile", "Runs the cell, and draws its builds, transfers and kernels.")
+FLAGS = Flags(
+    "%%clprofile",
+    "Runs the cell, and draws its builds, transfers and kernels.",
+    "%%clprofile --save trace.json\nadd(a, b, c)",
+)
 FLAGS.add_argument("--name", type=variable_name, help="keep the profile in this variable")
 FLAGS.add_argument("--save", metavar="PATH", help="write it as Chrome trace JSON")
 

@@ -17,7 +17,9 @@ from cllab.ipython.namespace import rebuilding
 from cllab.spirv import Module, assemble
 
 FLAGS = Flags(
-    "%%clspirv", "Builds SPIR-V assembly, and gives each kernel its name in the notebook."
+    "%%clspirv",
+    "Builds SPIR-V assembly, and gives each kernel its name in the notebook.",
+    "%clspirv add.spvasm --over 1024",
 )
 FLAGS.add_argument("files", nargs="*", metavar="FILE", help=".spv and .spvasm files to link in")
 FLAGS.add_argument(
@@ -28,10 +30,12 @@ FLAGS.add_argument(
     metavar="NAME=VALUE",
     help="set a specialisation constant, by name or SpecId",
 )
-FLAGS.add_dashed("-o", "--options", action="append", default=[], help="for the driver")
+FLAGS.add_dashed("-o", "--options", action="append", default=[], help="flags for the driver")
 FLAGS.add_argument("--name", type=variable_name, help="keep the program in this variable")
 FLAGS.add_argument("--module", type=variable_name, help="keep the cell's module in this variable")
-FLAGS.add_argument("--link", action="append", default=[], metavar="MODULE", help="link a variable")
+FLAGS.add_argument(
+    "--link", action="append", default=[], metavar="MODULE", help="link the module in this variable"
+)
 FLAGS.add_argument("--route", choices=ROUTES, help="force how the module reaches the device")
 FLAGS.add_argument("--emit", choices=("spirv", "source", "binary"), help="show it in this form")
 add_launch_flags(FLAGS)

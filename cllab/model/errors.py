@@ -12,7 +12,13 @@ _CELL_FILE = re.compile(r"ipython-input-|ipykernel_\d+")
 
 
 class Error(Exception):
-    """Base of cllab's errors. Its message is `cause`, what went wrong, then `advice`, the fix."""
+    """The base of cllab's errors. Its message is `cause`, what went wrong, then `advice`, the fix.
+
+    try:
+        add(a, b, c)
+    except cllab.Error as error:
+        print(error.cause)
+    """
 
     def __init__(self, cause: str = "", advice: str = "") -> None:
         super().__init__(cause)
@@ -20,6 +26,7 @@ class Error(Exception):
         self.advice = advice
 
     def add_advice(self, sentence: str) -> None:
+        """Adds a sentence to `advice`."""
         self.advice = f"{self.advice} {sentence}".strip()
 
     def __str__(self) -> str:
@@ -79,7 +86,10 @@ class LaunchError(Error):
 
 
 class KernelFault(Error):
-    """A kernel crashed or wrote out of bounds. Ordinary numpy arguments are unchanged."""
+    """A kernel crashed, went outside an array, missed a barrier or failed an assertion.
+
+    `findings` has the lines, where a check found the cause. Ordinary numpy arguments are unchanged.
+    """
 
     killed = False  # the system ended the worker, which says nothing against the kernel
     is_late = False  # it comes of an earlier launch than the one that raised it
@@ -107,4 +117,7 @@ class ExerciseFailed(Error, AssertionError):
 
 
 class Notice(UserWarning):
-    """Something worth knowing that did not stop the work."""
+    """A warning of something worth knowing that did not stop the work. To make it an error:
+
+    warnings.simplefilter("error", cllab.Notice)
+    """

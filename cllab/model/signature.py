@@ -18,7 +18,9 @@ PixelKind = Literal["f", "i", "ui", "h"]
 
 @dataclass(frozen=True)
 class Param:
-    """One kernel parameter.
+    """One of `kernel.params`.
+
+        particles = np.zeros(100, push.params[0].dtype)
 
     `dtype` is that of one element, with the device's `sizeof` as its itemsize. It is None for
     `void *`, images, samplers, and types that no compiler could resolve. A vector is a subarray
@@ -46,10 +48,12 @@ class Param:
 
     @property
     def itemsize(self) -> int:
+        """The bytes that one element takes on the device."""
         return 1 if self.dtype is None else self.dtype.itemsize
 
     @property
     def c_type(self) -> str:
+        """Its type as C spells it, such as "global const float *"."""
         if self.kind == "pointer":
             const = "const " if self.const and self.space != "constant" else ""
             return f"{self.space} {const}{self.type_name} *"

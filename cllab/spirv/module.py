@@ -22,6 +22,9 @@ from cllab.spirv.reflect import entry_points, needs
 class Module:
     """A SPIR-V module, from bytes of either order. Malformed bytes raise SpirvError.
 
+        module = spirv.Module(Path("add.spv").read_bytes())
+        cllab.compile(module).add(a, b, c)
+
     Reading and `kernels` need no device and no outside tool. A module never changes.
     """
 
@@ -46,7 +49,10 @@ class Module:
         return specialise.current_values(self.index)
 
     def specialise(self, values: Mapping[Any, object]) -> "Module":
-        """A copy with new values for the specialisation constants of these names or SpecIds."""
+        """A copy with new `values` for specialisation constants, by name or by SpecId.
+
+        module.specialise({"GAIN": 10})
+        """
         module = Module(specialise.specialise(bytes(self), self.index, values))
         module.listing = self.listing
         return module
@@ -100,6 +106,7 @@ class Module:
 
     @cached_property
     def signatures(self) -> dict[str, Signature]:
+        """Each kernel's name and parameters, with what its code says about how to launch it."""
         return entry_points.signatures(self.index)
 
     @cached_property
@@ -121,9 +128,13 @@ class Module:
 
 
 def assemble(text: str, *, file: str = "") -> Module:
-    """A module from assembly text, not yet validated. `file` names the text in messages.
+    """Makes a `Module` from assembly text, and does not validate it yet.
 
-    Its version is the lowest that has its instructions, unless a line says "; Version: 1.2".
+        module = spirv.assemble(Path("add.spvasm").read_text())
+
+    text: the assembly. The module gets the lowest version that has its instructions, unless a line
+        says "; Version: 1.2".
+    file: what messages call the text.
     """
     if not isinstance(text, str):
         raise SpirvError(f"assemble takes text, not {type(text).__name__}. For bytes, use Module.")
@@ -141,7 +152,15 @@ def from_source(
     include: Iterable[str | os.PathLike[str]] = (),
     options: str = "",
 ) -> Module:
-    """Compiles OpenCL C, at -O2 unless `options` has -O0 or another level."""
+    """Compiles OpenCL C to a `Module`, with clang. It needs no device.
+
+        module = spirv.from_source("kernel void one(global int *x) { x[0] = 1; }")
+
+    source: the OpenCL C.
+    defines: macros by name, such as {"TILE": 16}.
+    include: folders to look for includes in.
+    options: flags for the compiler, which optimises at -O2 unless they have -O0 or another level.
+    """
     if not isinstance(source, str):
         raise SpirvError(f"from_source takes OpenCL C as text, not {type(source).__name__}.")
     parsed = parse_options(options, defines, include)

@@ -10,7 +10,10 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def course_file(name: str) -> Path:
-    """The installed copy of one of the course's files, such as "solutions/saxpy.cl"."""
+    """The path of the installed copy of one of the course's files, by its `name` in the course.
+
+    print(cllab.course_file("solutions/saxpy.cl").read_text())
+    """
     files = course_files()
     if not isinstance(name, str) or name not in files:
         hint = nearest(str(name), files) or ' A name is like "solutions/saxpy.cl".'

@@ -15,7 +15,7 @@ _STUB = "YOUR CODE HERE"
 def configure_nbgrader(config: Any) -> None:
     """Has `nbgrader generate_assignment` clear the answers from kernel cells in their own language.
 
-    Call it in nbgrader_config.py, with that file's configuration:
+    Call it in nbgrader_config.py, with that file's `config`:
 
         import cllab
         c = get_config()

@@ -19,7 +19,12 @@ class Local:
 
 
 def out(x: object) -> Out:
-    """Promises that the kernel writes all of `x`, so that it need not be uploaded."""
+    """Promises that the kernel writes all of the array `x`, so that it need not be uploaded.
+
+        add(a, b, cllab.out(c))
+
+    An element that the kernel skips comes back with an arbitrary value.
+    """
     return x if isinstance(x, Out) else Out(x)
 
 
@@ -29,7 +34,10 @@ def bare(value: Any) -> Any:
 
 
 def local(count: SupportsIndex) -> Local:
-    """Local memory for a `local` pointer: `count` elements for each work-group."""
+    """The argument for a `local` pointer: room for `count` elements in each work-group.
+
+    total.over(1024, local=64)(x, sums, cllab.local(64))
+    """
     await_value(count)
     if isinstance(count, bool) or not isinstance(count, SupportsIndex) or operator.index(count) < 1:
         raise ArgumentError(f"cllab.local takes a number of elements, from 1, not {count!r}.")

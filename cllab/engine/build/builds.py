@@ -109,6 +109,7 @@ class KernelBuilds:
         self.last_launched: BuiltKernel | None = None
 
     def built(self, backend: Backend) -> BuiltKernel:
+        """For cllab's own use: the kernel as it is built on that backend."""
         if self.retired:
             raise BuildError(self.retired)
         built = self.program.built_kernel(self.name, backend)

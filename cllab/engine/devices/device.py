@@ -21,7 +21,11 @@ _GPU_SPIN_SECONDS = 0.01
 
 
 class Device:
-    """An OpenCL device. Get one from `cllab.devices()` or `cllab.use()`."""
+    """An OpenCL device. Get one from `cllab.devices()` or `cllab.use()`.
+
+    device = cllab.use()
+    print(device.name, device.kind, device.max_work_group_size)
+    """
 
     def __init__(self, info: DeviceInfo, driver: Driver, ordinal: int = 0) -> None:
         self.info = info
@@ -36,10 +40,12 @@ class Device:
 
     @property
     def name(self) -> str:
+        """Its name, as its driver gives it."""
         return self.info.name
 
     @property
     def platform(self) -> str:
+        """The name of its driver's OpenCL platform."""
         return self.info.platform
 
     @property

@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 
 class Profile:
-    """Records builds, transfers and kernels inside its `with` block. Shown as a timeline."""
+    """The builds, transfers and kernels of a `with` block. It shows itself as a timeline.
+
+    with cllab.profile() as recorded:
+        add(a, b, c)
+    recorded.save("trace.json")
+    """
 
     def __init__(self, spans: Iterable[Span] = ()) -> None:
         self._recorder = Recorder()
@@ -49,6 +54,7 @@ class Profile:
         return summary(self.spans)
 
     def timeline(self) -> "Picture":
+        """The timeline as a picture, which `.save(path)` writes to a file."""
         from cllab.render.profiles.timeline import timeline
 
         return timeline(self.spans)
@@ -76,5 +82,12 @@ class Profile:
 
 
 def profile() -> Profile:
-    """`with cllab.profile() as p:` records the block, and waits for its streams at the end."""
+    """Records the builds, transfers and kernels of a `with` block, as a `Profile`.
+
+        with cllab.profile() as recorded:
+            add(a, b, c)
+        recorded.summary()
+
+    At the end of the block, it waits for the streams.
+    """
     return Profile()

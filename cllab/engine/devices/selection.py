@@ -35,7 +35,10 @@ _choosing = threading.RLock()
 
 
 def devices() -> list[Device]:
-    """Every device of every platform, once. An index into this list can be given to `use`."""
+    """Lists every device of every platform, once. An index into it can be given to `use`.
+
+    gpus = [device for device in cllab.devices() if device.kind == "gpu"]
+    """
     with catalogue.browsing():
         return _listed(simulators=True)
 
@@ -52,15 +55,17 @@ def use(
     timeout: float | None = None,
     check: str = "first",
 ) -> Device:
-    """Sets and returns the active device.
+    """Sets the active device and how kernels run on it, and returns that `Device`.
 
-    `which` is a device, an index, a kind or part of a name. Without it the active device stays,
-    or the best one that works is chosen. `isolated=False` runs the driver in this process, where
-    a kernel's crash is Python's too. `timeout` is the seconds that each launch may take.
-    A pyopencl queue or context is adopted, which is always in this process.
+        cllab.use("gpu", timeout=10)
 
-    `check` says which launches are checked for bugs before they run: the "first" with each range
-    and set of sizes, "always" or "never".
+    which: a device, an index, a kind or part of a name. Without it the active device stays, or the
+        best one that works is chosen. A pyopencl queue or context is adopted, which is always in
+        this process.
+    isolated: False runs the driver in this process, where a kernel's crash is Python's too.
+    timeout: the seconds that each launch may take.
+    check: which launches are checked for bugs before they run. That is the "first" with each range
+        and set of sizes, "always" or "never".
     """
     check_timeout(timeout, isolated and not is_pyopencl(which))
     if not isinstance(check, str) or check not in _CHECKS:

@@ -104,7 +104,11 @@ class Work:
 
 
 class Run(Work):
-    """One launch. `output` is what the kernel printed."""
+    """What a launch returns. `output` is what the kernel printed.
+
+    run = add.over(1024)(a, b, c)
+    print(run.seconds)
+    """
 
     __slots__ = ("_device", "_name", "_range", "output")
 

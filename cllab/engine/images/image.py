@@ -28,7 +28,13 @@ _KINDS = {name: kind for kind, name in _TYPE_NAMES.items()}
 
 
 class Image(DeviceData):
-    """An image in a device's memory, indexed like numpy: `[y, x, channel]`. Slices are views."""
+    """An image in a device's memory, from `cllab.image`. It shows itself as a picture.
+
+    Index it as in numpy, with `[y, x, channel]`. A slice is a view, which a kernel can take:
+
+        img = cllab.image(shape=(10, 10, 4), dtype=np.uint8)
+        img[3:7, 3:7] = (255, 0, 0, 255)
+    """
 
     def __init__(self, window: Window, named_format: ImageFormat | None) -> None:
         self.window = window
@@ -42,7 +48,12 @@ class Image(DeviceData):
     def fill(
         self, colour: ArrayLike, *, stream: Stream | None = None, after: After = ()
     ) -> Transfer:
-        """Sets every pixel to `colour`, in the image's own units: 0 to 255 for uint8."""
+        """Sets every pixel to `colour`, in the image's own units: 0 to 255 for uint8.
+
+            img[:5].fill((255, 0, 0, 255))
+
+        It blocks, unless you give a `stream`. `after` is work that has to end first.
+        """
         stream, works, window = checked_stream(stream), checked_after(after), self.live()
         queue = queue_for(window.surface.session, stream, "This image")
         pixels = assignable(colour, np.broadcast_to(np.zeros((), self.dtype), self.shape))
@@ -100,19 +111,22 @@ class Image(DeviceData):
 
     @property
     def pixel_shape(self) -> Shape:
+        """Its shape without the axis of channels."""
         return self.window.pixel_shape
 
     @property
     def kind(self) -> str:
+        """One of "1d", "2d", "3d", "1d_array" and "2d_array"."""
         type_name, dimensions = self.window.surface.spec.type_name, len(self.pixel_shape)
         return _KINDS[type_name] if dimensions == len(formats.AXES[type_name]) else f"{dimensions}d"
 
     @property
     def format(self) -> ImageFormat | None:
-        """A view of some channels is no longer in the format that was named."""
+        """The channel order and type that were named, or None, as for a view of some channels."""
         return self._named_format if self.window.channels == self.window.surface.channels else None
 
     def live(self, what: str = "This image") -> Window:
+        """For cllab's own use: its pixels, or else `DataLost`."""
         self.window.surface.memory.check_alive(what, "numpy arrays")
         return self.window
 
@@ -129,11 +143,18 @@ def image(
     format: ImageFormat | None = None,
     device: Which | None = None,
 ) -> Image:
-    """A copy of an array, a PIL image or an image file on the device; or zeros of `shape`.
+    """Makes an `Image` on the device, from a picture or of zeros.
 
-    The last axis may hold 1 to 4 channels. `kind` is "1d", "2d", "3d", "1d_array" or "2d_array",
-    where the shape does not tell. `format`, such as ("BGRA", "UNORM_INT8"), fixes what is
-    otherwise chosen to suit each kernel.
+        photo = cllab.image("photo.jpg")
+        result = cllab.image(shape=(480, 640, 4), dtype=np.uint8)
+
+    data: a numpy array, a PIL image or the path of an image file.
+    dtype: the type of each channel.
+    shape: in place of `data`, for zeros. The last axis may hold 1 to 4 channels.
+    kind: "1d", "2d", "3d", "1d_array" or "2d_array", where the shape does not tell.
+    format: a channel order and type, such as ("BGRA", "UNORM_INT8"). By default, each kernel gets
+        one that suits it.
+    device: another device than the active one.
     """
     if (data is None) == (shape is None) or isinstance(data, tuple):
         raise ArgumentError(

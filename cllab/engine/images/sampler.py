@@ -23,11 +23,14 @@ class Sampler:
 def sampler(
     *, normalized: bool = False, address: str = "clamp_to_edge", filter: str = "nearest"
 ) -> Sampler:
-    """How a kernel reads an image.
+    """The argument for a `sampler_t` parameter, which says how a kernel reads an image.
 
-    `normalized` coordinates run from 0 to 1. `address` says what lies past the edge:
-    "clamp_to_edge", "clamp" (zeros), "repeat", "mirrored_repeat" or "none". `filter` is "nearest"
-    or "linear".
+        enlarge(photo, cllab.sampler(normalized=True, filter="linear"), large)
+
+    normalized: whether coordinates run from 0 to 1, and not in pixels.
+    address: what lies past the edge. That is "clamp_to_edge", "clamp" (zeros) or "none", and with
+        `normalized` also "repeat" or "mirrored_repeat".
+    filter: "nearest" takes one pixel, and "linear" blends the nearest ones.
     """
     for what, given, known in (("address", address, _ADDRESS_MODES), ("filter", filter, _FILTERS)):
         if not isinstance(given, str) or given not in known:

@@ -235,9 +235,12 @@ def unset_array(session: Session, shape: Shape, dtype: np.dtype[Any]) -> Array:
 
 
 def empty(shape: ShapeLike, dtype: DTypeLike = np.float32, *, device: Which | None = None) -> Array:
-    """A device array whose contents are arbitrary, such as `cllab.empty((480, 640), np.uint8)`.
+    """A device array whose contents are arbitrary, for a kernel to fill.
 
-    `device` is another device than the active one.
+        y = cllab.empty((480, 640), np.uint8)
+
+    shape, dtype: as in numpy, but the default type is float32.
+    device: another device than the active one.
     """
     shape, dtype = checked_dtype(checked_shape(shape), dtype)
     return unset_array(backend_of(device).live_session(), shape, dtype)
@@ -246,7 +249,14 @@ def empty(shape: ShapeLike, dtype: DTypeLike = np.float32, *, device: Which | No
 def array(
     data: ArrayLike | Array, dtype: DTypeLike | None = None, *, device: Which | None = None
 ) -> Array:
-    """A copy of `data` on the device, of the dtype that numpy would give it."""
+    """Copies data to the device, where it stays between launches, and returns the `Array`.
+
+        x = cllab.array([1, 2, 3], np.float32)
+
+    data: a numpy array, a device array, or anything that numpy makes an array of.
+    dtype: the elements' type. By default it is the one that numpy would give.
+    device: another device than the active one.
+    """
     if not isinstance(data, Array) or dtype is not None:
         if np.ma.is_masked(data):
             raise ArgumentError("A device has no masks. Pass x.filled(value).")

@@ -25,22 +25,27 @@ class DeviceData:
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis, as in numpy."""
         return self._shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The numpy type of its elements."""
         return self._dtype
 
     @property
     def ndim(self) -> int:
+        """The number of its axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of its elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes that its elements take."""
         return self.size * self.dtype.itemsize
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

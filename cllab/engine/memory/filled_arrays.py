@@ -14,9 +14,12 @@ from cllab.model.errors import ArgumentError
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32, *, device: Which | None = None) -> Array:
-    """A device array of zeros, such as `cllab.zeros((480, 640), np.int32)`.
+    """A device array of zeros.
 
-    `device` is another device than the active one.
+        counts = cllab.zeros((480, 640), np.int32)
+
+    shape, dtype: as in numpy, but the default type is float32.
+    device: another device than the active one.
     """
     shape, dtype = checked_dtype(checked_shape(shape), dtype)
     return Array(zeroed(backend_of(device).live_session(), shape, dtype))
@@ -25,9 +28,13 @@ def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32, *, device: Which | No
 def full(
     shape: ShapeLike, value: Any, dtype: DTypeLike | None = None, *, device: Which | None = None
 ) -> Array:
-    """A device array with `value` in every element, such as `cllab.full(100, 0.5, np.float32)`.
+    """A device array with one value in every element.
 
-    As in numpy, it has the value's dtype unless one is given, so a Python float gives float64.
+        x = cllab.full(100, 0.5, np.float32)
+
+    shape, value: as in numpy.
+    dtype: by default it is the value's, so a Python float gives float64.
+    device: another device than the active one.
     """
     if dtype is None:
         dtype = _as_array(value).dtype
@@ -38,15 +45,26 @@ def full(
 
 
 def zeros_like(x: Any, dtype: DTypeLike | None = None, *, device: Which | None = None) -> Array:
-    """A device array of zeros with the shape and dtype of `x`, a numpy or device array.
+    """A device array of zeros, with the shape and dtype of another array.
 
-    It is on the device that `x` is on, or else on the active one: `y = cllab.zeros_like(x)`.
+        y = cllab.zeros_like(x)
+
+    x: a numpy array or a device array.
+    dtype: another type than that of `x`.
+    device: where to make it. By default that is where `x` is, or else the active device.
     """
     return Array(zeroed(*_like(x, dtype, device)))
 
 
 def empty_like(x: Any, dtype: DTypeLike | None = None, *, device: Which | None = None) -> Array:
-    """As `zeros_like`, with arbitrary contents: `y = cllab.empty_like(x)`."""
+    """A device array of arbitrary contents, with the shape and dtype of another array.
+
+        y = cllab.empty_like(x)
+
+    x: a numpy array or a device array.
+    dtype: another type than that of `x`.
+    device: where to make it. By default that is where `x` is, or else the active device.
+    """
     return unset_array(*_like(x, dtype, device))
 
 

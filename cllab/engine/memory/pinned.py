@@ -51,7 +51,10 @@ class PinnedMemory(GuardedSegment, PinnedBase):
 def pinned(shape: ShapeLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A numpy array of zeros that transfers at full speed, and not at all on a CPU device.
 
-    Kernels write it in place, so a launch that fails may leave it changed.
+        frame = cllab.pinned((1080, 1920, 4), np.uint8)
+
+    `shape` and `dtype` are as in numpy. Kernels write it in place, so a launch that fails may leave
+    it changed.
     """
     shape, dtype = checked_dtype(checked_shape(shape), dtype)
     nbytes = math.prod(shape) * dtype.itemsize

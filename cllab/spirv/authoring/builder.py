@@ -51,10 +51,16 @@ class _FunctionBody:
 
 
 class Builder:
-    """A module, written instruction by instruction, with the Kernel and Addresses capabilities.
+    """Writes a module instruction by instruction, with the Kernel and Addresses capabilities.
 
-    Equal types and constants are declared once, each instruction goes to its own section, and
-    capabilities that follow from a type or an instruction are added.
+        b = spirv.Builder()
+        with b.kernel("answer", {"x": b.type_pointer(b.type_int())}) as (x,):
+            b.store(x, 42)
+        module = b.build()
+
+    `addressing` and `memory_model` are the operands of its OpMemoryModel. Equal types and constants
+    are declared once, each instruction goes to its own section, and capabilities that follow from a
+    type or an instruction are added.
     """
 
     def __init__(self, addressing: str = "Physical64", memory_model: str = "OpenCL") -> None:
@@ -69,28 +75,36 @@ class Builder:
         self.emit("OpMemoryModel", addressing, memory_model)
 
     def capability(self, *names: str) -> None:
+        """Declares capabilities by their `names`, as in `capability("Float64")`."""
         for name in names:
             self._writer.require(name)
 
     def type_void(self) -> Operand:
+        """The type of a function that returns nothing."""
         return self.emit("OpTypeVoid")
 
     def type_bool(self) -> Operand:
+        """The type of a condition."""
         return self.emit("OpTypeBool")
 
     def type_int(self, bits: int = 32) -> Operand:
+        """An integer type of so many `bits`. It has no sign."""
         return self.emit("OpTypeInt", bits, 0)
 
     def type_float(self, bits: int = 32) -> Operand:
+        """A floating-point type of so many `bits`."""
         return self.emit("OpTypeFloat", bits)
 
     def type_vector(self, component: Operand, lanes: int) -> Operand:
+        """A vector of `lanes` of a `component` type: `type_vector(f32, 4)`."""
         return self.emit("OpTypeVector", component, lanes)
 
     def type_array(self, element: Operand, length: int) -> Operand:
+        """An array of `length` of an `element` type: `type_array(f32, 64)`."""
         return self.emit("OpTypeArray", element, self.constant(self.type_int(), length))
 
     def type_pointer(self, pointee: Operand, storage: str = "CrossWorkgroup") -> Operand:
+        """A pointer to a `pointee` type in a `storage` class, by default global memory."""
         return self.emit("OpTypePointer", storage, pointee)
 
     def type_struct(self, members: Params, *, name: str = "", packed: bool = False) -> Operand:
@@ -116,6 +130,10 @@ class Builder:
         return self.emit("OpConstantComposite", type_, *map(self.constant, types, value))
 
     def spec_constant(self, type_: Operand, default: Any, spec_id: int, name: str = "") -> Operand:
+        """A constant that `defines` can set later, by its `spec_id` or its `name`.
+
+        gain = b.spec_constant(f32, 1.0, spec_id=0, name="GAIN")
+        """
         constant = self._scalar("OpSpecConstant", type_, default)
         self.emit("OpDecorate", constant, "SpecId", spec_id)
         self._name(constant, name)
@@ -142,10 +160,11 @@ class Builder:
         return self.emit("OpVariable", pointer, storage, *filter(None, [initial]))
 
     def load(self, pointer: Operand, *, align: int | None = None) -> Operand:
+        """The value at a `pointer`. `align` promises an alignment, in bytes."""
         return self.emit("OpLoad", _pointee("load", pointer), pointer, *_aligned(align))
 
     def store(self, pointer: Operand, value: Operand, *, align: int | None = None) -> None:
-        """`value` may also be a Python number."""
+        """Writes a `value`, which may be a Python number, at a `pointer` of alignment `align`."""
         wanted = _pointee("store", pointer)
         value = value if isinstance(value, Operand) else self.constant(wanted, value)
         if value.type is not wanted:
@@ -166,9 +185,11 @@ class Builder:
         self.emit("OpLabel", result=label)
 
     def branch(self, target: Operand) -> None:
+        """Ends the block with a jump to `target`, a label from `forward`."""
         self.emit("OpBranch", target)
 
     def branch_if(self, condition: Operand, then: Operand, otherwise: Operand) -> None:
+        """Ends the block with a jump to the label `then` if `condition`, or else to `otherwise`."""
         self.emit("OpBranchConditional", condition, then, otherwise)
 
     def declare(self, name: str, returns: Operand, params: Params) -> Operand:
@@ -207,7 +228,13 @@ class Builder:
     def kernel(
         self, name: str, params: Params, *, local: tuple[int, int, int] | None = None
     ) -> Iterator[tuple[Operand, ...]]:
-        """A function that is an entry point. Gives its parameters."""
+        """Writes an entry point in a `with` block, and gives its parameters.
+
+            with b.kernel("answer", {"x": b.type_pointer(b.type_int())}) as (x,):
+                b.store(x, 42)
+
+        `params` are their types, by name. `local` is a work-group size that it requires.
+        """
         with self.function(name, self.type_void(), params) as (function, values):
             yield values
         self._entries.append((function, name))

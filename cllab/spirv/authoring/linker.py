@@ -22,9 +22,13 @@ _DRIVER_PREFIXES = ("_Z", "__spirv_", "llvm.")
 
 
 def link(modules: Iterable[Module | bytes], options: str | Sequence[str] = "") -> Module:
-    """One validated module from several. `options` are those of clLinkProgram.
+    """Joins several modules into one, and validates it.
 
-    With "-create-library" the result keeps its exports, and may have imports left.
+        linked = spirv.link([kernels, library])
+
+    modules: each a `Module`, or its bytes.
+    options: those of clLinkProgram. With "-create-library" the result keeps its exports, and may
+        have imports left.
     """
     if isinstance(modules, Module | bytes | str) or not isinstance(modules, Iterable):
         raise SpirvError("link takes a list of modules: link([first, second]).")

@@ -16,7 +16,10 @@ _SECONDS_EACH = 1.0
 
 
 class Comparison:
-    """What `cllab.compare` returns."""
+    """Which of several launches is fastest, from `cllab.compare`. It shows itself as a table.
+
+    cllab.compare([plain, tiled], (x, y)).winner
+    """
 
     def __init__(self, device: str, standings: Mapping[str, Standing]) -> None:
         self._device = device

@@ -15,6 +15,8 @@ from cllab.tools.bench.sampling import STABLE, until_stable
 class Timing:
     """What `.bench(...)` returns. Times are in seconds.
 
+        add.over(1024).bench(a, b, c).median
+
     `median` is the kernel's time on the device, and `low` to `high` its 95% interval. `upload` and
     `download` are what moving the numpy arguments adds to an ordinary call.
     """
