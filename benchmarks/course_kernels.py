@@ -8,6 +8,7 @@ and against numpy elsewhere. The targets are for an NVIDIA GPU.
 import math
 import os
 import statistics
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,13 @@ from cllab.model.outcome import format_config
 from cllab.model.units import format_seconds
 
 KERNELS = Path(__file__).parents[1] / "notebooks" / "kernels"
-OF_BANDWIDTH, OF_CUBLAS = 0.85, 0.80
+OF_BANDWIDTH = 0.85
+OF_CUBLAS = {4096: 0.97, 4000: 0.90}  # by the matrices' side
+PRODUCTS = {
+    **dict.fromkeys(["TILE_M", "TILE_N"], (64, 128, 256)),
+    **dict.fromkeys(["ITEM_M", "ITEM_N", "DEPTH"], (8, 16)),
+    "ORDER": range(4),
+}
 TOLERANCE = 1e-5  # of the error's norm; a product in TF32 is off by 3e-4
 ROUNDS = 30
 
@@ -75,17 +82,26 @@ def time_transpose(n):
     return sweep.best.bench(*args).median, sweep.best_config
 
 
-def time_product(a, b, exact):
+def fits_a_gpu(TILE_M, TILE_N, ITEM_M, ITEM_N, DEPTH):
+    group = TILE_M * TILE_N // (ITEM_M * ITEM_N)
+    shares_evenly = min(TILE_M, TILE_N) * DEPTH % (4 * group) == 0
+    has_room = ITEM_M * ITEM_N <= 128 and 8 * DEPTH * (TILE_M + TILE_N + 4) < 48 << 10
+    return 64 <= group <= 256 and shares_evenly and has_room
+
+
+def time_product(a, b, exact, seconds):
     n, c = len(a), np.zeros_like(a)
     args = (a, b, cllab.out(c))
     sweep = cllab.tune(
         cllab.load(KERNELS / "matmul.cl", defines={"M": n, "N": n, "K": n}),
         args,
-        defines={"ITEM_M": [8, 16], "ITEM_N": [8, 16], "DEPTH": [8, 16]},
-        where=lambda ITEM_M, ITEM_N: ITEM_M * ITEM_N <= 128,
-        over=lambda ITEM_M, ITEM_N: (n // ITEM_N, n // ITEM_M),
-        local=lambda ITEM_M, ITEM_N: (128 // ITEM_N, 128 // ITEM_M),
-        expect={"c": exact},
+        defines=PRODUCTS,
+        where=fits_a_gpu,
+        over=lambda ITEM_M, ITEM_N: (math.ceil(n / ITEM_N), math.ceil(n / ITEM_M)),
+        local=lambda TILE_M, TILE_N, ITEM_M, ITEM_N: (TILE_N // ITEM_N, TILE_M // ITEM_M),
+        round_up=True,
+        expect={"c": exact.astype(np.float32)},
+        seconds=seconds,
         progress=False,
     )
     sweep.best(*args)
@@ -121,9 +137,12 @@ def report(work, measured, peer, theirs, share, amount, unit):
 
 
 def main():
-    device = cllab.use(options(__doc__).parse_args().device)
-    count, side, n = (1 << 27, 8192, 4096) if device.kind == "gpu" else (1 << 24, 2048, 512)
-    is_nvidia = "NVIDIA" in device.platform
+    parser = options(__doc__)
+    parser.add_argument("--seconds", type=float, default=15, help="for each search of a product")
+    flags = parser.parse_args()
+    device = cllab.use(flags.device)
+    is_gpu, is_nvidia = device.kind == "gpu", "NVIDIA" in device.platform
+    count, side = (1 << 27, 8192) if is_gpu else (1 << 24, 2048)
     bandwidth = cllab.roofline().peaks.bandwidth
     heading(device)
 
@@ -134,14 +153,15 @@ def main():
         share = OF_BANDWIDTH if is_nvidia else None
         report(work, timer(size), "copy bandwidth", nbytes / bandwidth, share, nbytes / 1e9, "GB/s")
 
-    a, b = random.standard_normal((2, n, n), np.float32)
-    exact = a.astype(np.float64) @ b
-    ours = time_product(a, b, exact)
-    if is_nvidia:
-        peer = "cuBLAS without TF32", time_cublas(a, b, exact), OF_CUBLAS
-    else:
-        peer = "numpy", medians(lambda: a @ b)[0], None
-    report(f"a matrix product, n = {n}", ours, *peer, 2 * n**3 / 1e12, "TFLOP/s")
+    for n in OF_CUBLAS if is_gpu else (512, 496):
+        a, b = random.standard_normal((2, n, n), np.float32)
+        exact = a.astype(np.float64) @ b
+        ours = time_product(a, b, exact, flags.seconds)
+        if is_nvidia:
+            peer = "cuBLAS without TF32", time_cublas(a, b, exact), OF_CUBLAS[n]
+        else:
+            peer = "numpy", medians(partial(np.matmul, a, b))[0], None
+        report(f"a matrix product, n = {n}", ours, *peer, 2 * n**3 / 1e12, "TFLOP/s")
 
 
 if __name__ == "__main__":

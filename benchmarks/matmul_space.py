@@ -32,7 +32,7 @@ RULES = [
     "GROUP_X * GROUP_Y <= 512",
     "ITEM_M * DEPTH % (4 * GROUP_X) == 0",  # the work-items share the strips evenly
     "ITEM_N * DEPTH % (4 * GROUP_Y) == 0",
-    "min(STAGES, 2) * DEPTH * (GROUP_Y * ITEM_M + 4 * PAD + GROUP_X * ITEM_N) * 4 <= 49152",
+    "min(STAGES, 2) * DEPTH * (GROUP_Y * ITEM_M + 4 * PAD + GROUP_X * ITEM_N) * 4 < 49152",
 ]
 RTOL, ATOL = 1e-5, 1e-2  # Kernel Tuner's rtol is numpy's default
 

@@ -1,4 +1,4 @@
-"""`cllab.tune`'s search of the 151,056 matrix products in `matmul_space.py`.
+"""`cllab.tune`'s search of the 138,528 matrix products in `matmul_space.py`.
 
 "peers" sets it against three of Kernel Tuner's strategies, each with its default settings. All get
 the same source, space, reference, tolerance and wall time, for five seeds. Each run is a fresh
@@ -26,7 +26,8 @@ from harness import heading, options, row
 import cllab
 from cllab.model.units import format_seconds
 
-STRATEGIES = ["bayes_opt", "genetic_algorithm", "dual_annealing"]
+# Of ten that were replayed on the H100's times for "tenth", these did best with few measurements.
+STRATEGIES = ["diff_evo", "bayes_opt", "pso"]
 NEAR = 1.05
 
 
@@ -97,7 +98,7 @@ def run_cold(tuner, seed, device, problem, seconds):
 
 
 def times_of(configs, args, answer):
-    """Side by side, and verified again. Each is the median of three rounds or more."""
+    """Verified again, and raced side by side."""
     sweep = space.tune(args, answer, None, configs=configs)
     medians = {tuple(settings(each).values()): each["median"] for each in sweep.results}
     return [medians[tuple(settings(config).values())] for config in configs]
@@ -145,7 +146,7 @@ def main():
     parser = options(__doc__)
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--size", type=int, help="of the matrices: a power of two, from 512")
-    parser.add_argument("--seconds", type=float, default=12, help="for each run")
+    parser.add_argument("--seconds", type=float, default=10, help="for each run")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--strategies", nargs="+", default=STRATEGIES, help="of Kernel Tuner's")
     for name, type_ in (("--tuner", str), ("--problem", str), ("--seed", int)):
@@ -156,7 +157,7 @@ def main():
         return
 
     device = cllab.use(flags.device)
-    args, answer = space.problem(flags.size or (4096 if device.kind == "gpu" else 512))
+    args, answer = space.problem(flags.size or (2048 if device.kind == "gpu" else 512))
     for name, part in PARTS.items():
         if flags.only in (None, name):
             part(device, args, answer, flags)

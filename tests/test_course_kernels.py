@@ -66,6 +66,10 @@ def test_matmul_is_right_and_clean_at_ragged_edges(device):
     assert_clean(*multiplied(19, 37, 36, SMALL_TILES, groups=(2, 2), local=(8, 4)))
 
 
+def test_matmul_is_right_and_clean_where_its_last_tiles_overlap(device):
+    assert_clean(*multiplied(19, 36, 32, SMALL_TILES | {"ORDER": 2}, groups=(2, 2), local=(8, 4)))
+
+
 def test_reduce_and_transpose_are_clean_at_their_edges(device):
     reduce = load("reduce").over(groups=3, local=256)
     assert_clean(reduce, whole_numbers(4099), cllab.out(poisoned(3)), 4099)

@@ -19,6 +19,8 @@
 //                over=lambda ITEM_M, ITEM_N: (n // ITEM_N, n // ITEM_M),
 //                local=lambda ITEM_M, ITEM_N: (128 // ITEM_N, 128 // ITEM_M), expect={"c": a @ b})
 //
+// TILE_M, TILE_N and ORDER can be tuned too, best with a search: add seconds=20.
+//
 // Read the kernel, at the bottom, first. Loops are unrolled because an array can live in registers
 // only if the compiler knows every index into it.
 
@@ -43,6 +45,9 @@
 #ifndef DEPTH
 #define DEPTH 8  // how far along K one step goes
 #endif
+#ifndef ORDER
+#define ORDER 3  // of the multiply-adds, from 0 to 3: see multiply
+#endif
 
 #define GROUP_X (TILE_N / ITEM_N)
 #define GROUP_Y (TILE_M / ITEM_M)
@@ -60,8 +65,9 @@
 #error "The work-items cannot share the strips evenly. Raise DEPTH, ITEM_M or ITEM_N."
 #endif
 
-// Whether every tile is whole. The compiler knows, and keeps only one side of each test.
-#define TILES_FIT (M % TILE_M == 0 && N % TILE_N == 0 && K % DEPTH == 0)
+// Whether every tile can lie inside the matrices, if the last ones are moved back to overlap their
+// neighbours. The compiler knows, and keeps only one side of each test.
+#define TILES_FIT (M >= TILE_M && N >= TILE_N && N % 4 == 0 && K % DEPTH == 0)
 
 // Four neighbours in a row of a matrix. Beyond its edges are zeros, which add nothing to a sum.
 float4 read4(global const float *matrix, int height, int width, int row, int column) {
@@ -71,18 +77,6 @@ float4 read4(global const float *matrix, int height, int width, int row, int col
     const int count = row < height ? width - column : 0;
     return (float4)(count > 0 ? matrix[at] : 0.0f, count > 1 ? matrix[at + 1] : 0.0f,
                     count > 2 ? matrix[at + 2] : 0.0f, count > 3 ? matrix[at + 3] : 0.0f);
-}
-
-void write4(global float *c, int row, int column, float4 four) {
-    const int at = row * N + column;
-    if (TILES_FIT) {
-        *(global float4 *)(c + at) = four;
-    } else if (row < M) {
-        if (column < N) c[at] = four.x;
-        if (column + 1 < N) c[at + 1] = four.y;
-        if (column + 2 < N) c[at + 2] = four.z;
-        if (column + 3 < N) c[at + 3] = four.w;
-    }
 }
 
 // What a group holds in local memory for one step. The strip of a is transposed, so that four
@@ -98,14 +92,20 @@ typedef struct {
     float4 b[B_LOADS];
 } Share;
 
+// What a work-item multiplies for one k: a piece of a column of a, and a piece of a row of b.
+typedef struct {
+    float down[ITEM_M];
+    float across[ITEM_N];
+} Factors;
+
 // The (column, row) of the i-th float4 of each strip, counted from its corner in the matrix.
 // In a, two work-items take eight floats of a row, and the next two take the row below.
-int2 place_in_a(int i) { return (int2)(i / (2 * TILE_M) * 8 + i % 2 * 4, i / 2 % TILE_M); }
-int2 place_in_b(int i) { return (int2)(i % (TILE_N / 4) * 4, i / (TILE_N / 4)); }
+int2 place_in_a(uint i) { return (int2)(i / (2 * TILE_M) * 8 + i % 2 * 4, i / 2 % TILE_M); }
+int2 place_in_b(uint i) { return (int2)(i % (TILE_N / 4) * 4, i / (TILE_N / 4)); }
 
 // From global memory to registers: the strips that begin at `start` along K.
 void fetch(Share *share, global const float *a, global const float *b,
-           int top, int left, int start, int me) {
+           int top, int left, int start, uint me) {
     #pragma unroll
     for (int i = 0; i < A_LOADS; i++) {
         const int2 at = place_in_a(me + i * GROUP);
@@ -119,7 +119,7 @@ void fetch(Share *share, global const float *a, global const float *b,
 }
 
 // From registers to local memory.
-void deposit(local Strips *strips, const Share *share, int me) {
+void deposit(local Strips *strips, const Share *share, uint me) {
     #pragma unroll
     for (int i = 0; i < A_LOADS; i++) {
         const int2 at = place_in_a(me + i * GROUP);
@@ -135,30 +135,31 @@ void deposit(local Strips *strips, const Share *share, int me) {
     }
 }
 
-// row += factor * across, where each holds ITEM_N floats.
-void add_scaled(float4 *row, float factor, const float4 *across) {
-    #pragma unroll
-    for (int j = 0; j < ITEM_N / 4; j++)
-        row[j] += factor * across[j];
+void spread(float *to, float4 four) {
+    to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
 }
 
-// The arithmetic of one step: for each k, a piece of a column of a times a piece of a row of b.
-void multiply(float4 sums[ITEM_M][ITEM_N / 4], local const Strips *strips, int x, int y) {
+// From local memory to registers.
+void pick(Factors *factors, local const Strips *strips, int k, int x, int y) {
     #pragma unroll
-    for (int k = 0; k < DEPTH; k++) {
-        float4 down[ITEM_M / 4], across[ITEM_N / 4];
+    for (int i = 0; i < ITEM_M / 4; i++)
+        spread(factors->down + 4 * i, strips->a[k][y + i * GROUP_Y]);
+    #pragma unroll
+    for (int j = 0; j < ITEM_N / 4; j++)
+        spread(factors->across + 4 * j, strips->b[k][x + j * GROUP_X]);
+}
+
+// Every order gives the same sums, but a GPU is quicker when a multiply-add reuses a number from
+// the last. An odd ORDER goes column by column, and 2 and 3 go back and forth.
+void multiply(float sums[ITEM_M][ITEM_N], const Factors *factors) {
+    const int lines = ORDER % 2 ? ITEM_N : ITEM_M, length = ITEM_M * ITEM_N / lines;
+    #pragma unroll
+    for (int line = 0; line < lines; line++) {
         #pragma unroll
-        for (int i = 0; i < ITEM_M / 4; i++)
-            down[i] = strips->a[k][y + i * GROUP_Y];
-        #pragma unroll
-        for (int j = 0; j < ITEM_N / 4; j++)
-            across[j] = strips->b[k][x + j * GROUP_X];
-        #pragma unroll
-        for (int i = 0; i < ITEM_M / 4; i++) {
-            add_scaled(sums[4 * i], down[i].x, across);
-            add_scaled(sums[4 * i + 1], down[i].y, across);
-            add_scaled(sums[4 * i + 2], down[i].z, across);
-            add_scaled(sums[4 * i + 3], down[i].w, across);
+        for (int step = 0; step < length; step++) {
+            const int along = ORDER >= 2 && line % 2 ? length - 1 - step : step;
+            const int i = ORDER % 2 ? along : line, j = ORDER % 2 ? line : along;
+            sums[i][j] += factors->down[i] * factors->across[j];
         }
     }
 }
@@ -170,37 +171,59 @@ void matmul(global const float *restrict a, global const float *restrict b,
     // the other, so a step needs one barrier where plain tiling needs two.
     local Strips strips[2];
 
-    const int me = get_local_id(1) * GROUP_X + get_local_id(0);
-    const int top = get_group_id(1) * TILE_M, left = get_group_id(0) * TILE_N;
+    // The % changes nothing, but tells the compiler how small the number is.
+    const uint me = (uint)(get_local_id(1) * GROUP_X + get_local_id(0)) % GROUP;
+    const int own_top = get_group_id(1) * TILE_M, own_left = get_group_id(0) * TILE_N;
+    const int top = TILES_FIT ? min(own_top, M - TILE_M) : own_top;
+    const int left = TILES_FIT ? min(own_left, N - TILE_N) : own_left;
 
     // A work-item's elements are blocks of 4 × 4. The first is block (x, y) of the tile, and the
     // others lie a whole group apart, so that neighbours read neighbouring float4s. Work-items
     // pair up, one above the other: a pair wants the same numbers of b, and one read serves both.
     const int x = me / 2 % GROUP_X, y = me / (2 * GROUP_X) * 2 + me % 2;
 
-    float4 sums[ITEM_M][ITEM_N / 4];
+    float sums[ITEM_M][ITEM_N];
     #pragma unroll
     for (int i = 0; i < ITEM_M; i++)
         #pragma unroll
-        for (int j = 0; j < ITEM_N / 4; j++)
+        for (int j = 0; j < ITEM_N; j++)
             sums[i][j] = 0.0f;
 
+    // Memory is slow to answer, so each number is asked for early: the next strips while this step
+    // is computed, and the next factors while these are multiplied.
     Share share;
+    Factors factors[2];
     fetch(&share, a, b, top, left, 0, me);
+    deposit(&strips[0], &share, me);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    pick(&factors[0], &strips[0], 0, x, y);
+    #pragma unroll 1
     for (int next = DEPTH, turn = 0; next < K + DEPTH; next += DEPTH, turn ^= 1) {
-        deposit(&strips[turn], &share, me);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        // Global memory is slow to answer. Ask for the next strips now, and compute meanwhile.
         if (next < K)
             fetch(&share, a, b, top, left, next, me);
-        multiply(sums, &strips[turn], x, y);
+        #pragma unroll
+        for (int k = 0; k < DEPTH - 1; k++) {
+            pick(&factors[(k + 1) % 2], &strips[turn], k + 1, x, y);
+            multiply(sums, &factors[k % 2]);
+        }
+        deposit(&strips[turn ^ 1], &share, me);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        pick(&factors[0], &strips[turn ^ 1], 0, x, y);
+        multiply(sums, &factors[1]);
     }
 
+    // A float4 needs four registers in a row. Volatile keeps these stores single, which leaves the
+    // compiler free to put each sum where the multiply-adds are quickest.
+    volatile global float *result = c;
     #pragma unroll
     for (int i = 0; i < ITEM_M; i++) {
         const int row = top + 4 * (y + i / 4 * GROUP_Y) + i % 4;
         #pragma unroll
-        for (int j = 0; j < ITEM_N / 4; j++)
-            write4(c, row, left + 4 * (x + j * GROUP_X), sums[i][j]);
+        for (int j = 0; j < ITEM_N; j++) {
+            const int column = left + 4 * (x + j / 4 * GROUP_X) + j % 4;
+            if ((M % TILE_M == 0 || (row >= own_top && row < M)) &&
+                (N % TILE_N == 0 || (column >= own_left && column < N)))
+                result[row * N + column] = sums[i][j];
+        }
     }
 }

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cllab.model.errors import ArgumentError
 
 _RTOL = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the bytes of a float: room for sums in another order
-_CHUNK = 1 << 16  # elements compared at once, which stay in the cache
+_CHUNK = 1 << 18  # elements compared at once, which stay in the cache
 _MAGNITUDE_SAMPLES = 4096
 
 
@@ -43,6 +43,8 @@ class Reference:
         rtol, atol = self.tolerances(actual.dtype, wanted)
         for start in range(0, actual.size, _CHUNK):
             a, b = actual[start : start + _CHUNK], wanted[start : start + _CHUNK]
+            if atol and a.dtype.kind == "f" and _largest_error(a, b) < atol:
+                continue  # far fewer steps, and workers take turns at each
             right = np.isclose(a, b, rtol, atol, equal_nan=True) if rtol or atol else _same(a, b)
             if not right.all():
                 at = start + int(right.argmin())
@@ -74,6 +76,12 @@ def _verdict(name: str, judge: Callable[[NDArray[Any]], object], got: NDArray[An
         gave = "no verdict" if verdict.dtype.kind in "Ob" else str(verdict.dtype)
         raise ArgumentError(f"{function} gave {gave}. {fix}")
     return bool(verdict.all())
+
+
+def _largest_error(a: NDArray[Any], b: NDArray[Any]) -> float:
+    """NaN or infinite if either has such a value."""
+    with np.errstate(all="ignore"):
+        return float(np.abs(a - b).max())
 
 
 def _same(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
