@@ -21,9 +21,7 @@ PUBLIC = {
 ALLOWED = {
     "cllab.Array": {".live"},
     "cllab.Stream": {"an example"},
-    "cllab.Sweep": {"an example"},
     "cllab.bench": {"an example", "args", "by_name"},
-    "cllab.tune": {"rtol", "atol", "progress"},
 }
 
 

@@ -22,7 +22,15 @@ _SHOWN_ROWS = 10
 
 
 class Sweep:
-    """What `cllab.tune` returns. It shows as a table of the fastest and of the failures."""
+    """What `cllab.tune` returns. It shows as a table of the fastest and of the failures.
+
+        sweep = cllab.tune(scale, (x, y), over=x, local=[32, 64, 128], expect={"y": 2 * x})
+        sweep.best(x, y)
+        sweep.best.export("scale.py", x, y)
+
+    `best` is the winner with the sweep's range, `kernel` the winner for any range, and
+    `best_config` its settings. `results`, `table()`, `effects` and `plot()` show the rest.
+    """
 
     def __init__(
         self,
@@ -59,7 +67,12 @@ class Sweep:
 
     @property
     def kernel(self) -> Kernel:
-        """The kernel of `best`, for other sizes: give it a range with `.over(...)`."""
+        """The kernel of `best`, for other sizes. It can be launched, checked and debugged.
+
+            sweep.kernel.over(bigger, local=sweep.best_config["local"])(bigger, result)
+
+        `sweep.kernel.program.source` is its source, with the winning defines in it.
+        """
         result, plan = self._winner()
         if result.device not in self._kernels:
             self._kernels[result.device] = self._built(plan)
@@ -80,7 +93,7 @@ class Sweep:
         return dict(self._record.effects[self._winner()[0].device])
 
     def table(self) -> Markup:
-        """Every row."""
+        """Every row, where the sweep itself shows the ten fastest and groups its failures."""
         return sweep_report(self._record, None)
 
     def plot(self) -> "Picture":

@@ -73,19 +73,32 @@ def tune(
         cllab.tune(matmul, (a, b, c), over=lambda W: (n // W, n), defines={"W": [1, 2, 4]},
                    local=[(8, 8), (16, 16)], expect={"c": a @ b})
 
-    `kernel` may also be source, SPIR-V, a path or a list of paths to join. It is built with
-    `options`, or with each of a list of them in turn; `name` picks its kernel.
-    `configs` lists configurations as dicts, where a product of values does not suit.
-    `over`, `local`, `where`, `flops` and any number or `cllab.local` in `args` may be functions of
-    the defines and of `local`. `expect` maps parameters to their right values; without it, a
-    configuration has to agree with most of the others. `timeout` is seconds for each launch.
-    `round_up` rounds each range up to whole groups, as in `kernel.over`.
+    It returns a `Sweep`. Your arrays are not changed, and a configuration that fails is only a row.
 
-    Every configuration is measured, unless `budget` says how many or `seconds` for how long. Then
-    each is chosen by the times so far, and `seed` sets the random choices.
-    `flops` is the floating-point operations of one launch, and adds a rate to the results.
-    `file` keeps results as they come, and the same call resumes from it.
-    `executor` is a Dask client or a `concurrent.futures` executor.
+    kernel: a kernel, source text, SPIR-V, a path, or a list of paths to join.
+    args: its arguments, as a tuple or a dict by name.
+    over: the range, x first.
+    local: the group sizes to try.
+    round_up: whether to round each range up to whole groups, as in `kernel.over`.
+    defines: the values to try for each macro.
+    options: build options for source. A list of them is tried one at a time.
+    configs: a list of dicts to try, where not every combination of values makes sense.
+    where: a function that says whether to try a configuration.
+    expect: by parameter, the right values or a function that judges the array. Without it, a
+        configuration has to agree with most of the others.
+    rtol, atol: the tolerances, as for `np.allclose`. The defaults depend on the type.
+    budget, seconds: search with at most so many measurements, or for so long. With neither, every
+        configuration is measured.
+    seed: sets a search's random choices.
+    flops: the floating-point operations of one launch. It adds a rate to the results.
+    timeout: the seconds that each launch may take.
+    file: keeps the results as they come. The same call resumes from it.
+    name: which kernel, where the source has several.
+    executor: a Dask client or a `concurrent.futures` executor to do the measuring.
+    progress: False hides the progress bar.
+
+    `over`, `local`, `where`, `flops`, and any number or `cllab.local` in `args` may be a function
+    whose parameters are named after defines or `local`.
     """
     listen_for_stop()
     limit = Budget.of(budget, seconds, seed)
