@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cllab.analysis.scalars import SCALARS
+from cllab.analysis.scalars import SCALARS, WIDTHS
 from cllab.engine.binding.markers import Local
 from cllab.engine.images.sampler import Sampler
 from cllab.model.signature import Param
@@ -20,10 +21,15 @@ _NARROWER: dict[np.dtype[Any], np.dtype[Any]] = {
 def redeclaring(param: Param, value: object) -> str:
     """What a student should write for a parameter that does not take its value."""
     name = param.name
+    if param.kind == "image" and isinstance(value, np.ndarray):
+        return _for_image(param, value)
     if isinstance(value, np.ndarray) and value.ndim and value.dtype in _C_TYPES:
         const = "const " if param.const else ""
         passed = f"an array of {value.dtype}, of shape {value.shape}"
-        wanted = f"global {const}{_C_TYPES[value.dtype]} *{name}"
+        is_vector = param.lanes > 1 and value.ndim > 1 and value.shape[-1] in WIDTHS
+        wanted = (
+            f"global {const}{_C_TYPES[value.dtype]}{value.shape[-1] if is_vector else ''} *{name}"
+        )
     elif isinstance(value, Sampler):
         passed, wanted = "a sampler", f"sampler_t {name}"
     elif isinstance(value, Local):
@@ -37,6 +43,17 @@ def redeclaring(param: Param, value: object) -> str:
     else:
         return f'The exercise\'s {name} does not fit "{param}". Declare it as the task does.'
     return f'The exercise\'s {name} is {passed}, so declare it "{wanted}", not "{param}".'
+
+
+def _for_image(param: Param, pixels: NDArray[Any]) -> str:
+    dtype, verb = pixels.dtype, "write" if param.access == "write_only" else "read"
+    suffixes = ["f"] * (dtype.kind == "f" or dtype.itemsize < 4)
+    suffixes += {"u": ["ui"], "i": ["i"]}.get(dtype.kind, [])
+    calls = " or ".join(f"{verb}_image{suffix}" for suffix in suffixes)
+    return (
+        f"The exercise's {param.name} is of {dtype}, and has shape {pixels.shape}. Declare it as "
+        f"the task does. As an image, it takes {calls}."
+    )
 
 
 def naming(declared: Mapping[str, Param], offered: Mapping[str, object], *, exact: bool) -> str:

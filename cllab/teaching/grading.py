@@ -165,6 +165,7 @@ class _CaseRun:
                 self._launch(stage, values, attempt)
             self._can_map = "divergence" not in kinds and not attempt.error
         except _REFUSALS as error:
+            attempt.unchecked.clear()  # it would only repeat the error
             attempt.error, attempt.refused = str(error), True
         except KernelTimeout:
             attempt.unchecked.clear()

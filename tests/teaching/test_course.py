@@ -55,3 +55,21 @@ def test_a_typical_mistake_fails_with_advice_that_leads_back(grader, name, mista
     assert problem in "\n".join(grade.problems)
     assert advice in "\n".join([repr(grade), *grade.hints])
     assert not re.search(NOT_THE_STUDENTS, repr(grade))
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "advice"),
+    [
+        (
+            "greyscale",
+            "write_imagef(grey, at, (float4)",
+            "write_imageui(grey, at, (uint4)",
+            "takes write_imagef.",
+        ),
+        ("tiled_gravity", "float2", "float4", 'declare it "global const float2 *at"'),
+        ("saxpy", "float a", "int a", 'declare it "float a"'),
+        ("add_ten", "int *y", "int4 *y", "Use a scalar type."),
+    ],
+)
+def test_a_wrong_type_is_told_the_exercises_own(grader, name, right, wrong, advice):
+    assert advice in repr(cllab.grade(name, build(SOLUTIONS[name].replace(right, wrong))))

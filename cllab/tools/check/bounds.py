@@ -155,6 +155,10 @@ def _for_own_index(stray: _Stray, evidence: Evidence) -> str:
         )
     name, count = stray.array.name, math.prod(stray.array.shape)
     axis = stray.seen.items[0].index(stray.indices[0])
+    for argument in evidence.call.arguments:
+        param = argument.slot.param
+        if param.name == name and param.lanes > 1 and len(argument.array_shape or ()) == 1:
+            return f"Each {param.type_name} takes {param.lanes} of {name}'s numbers. Use a scalar type."
     sizes = [
         argument.slot.name
         for argument in evidence.call.arguments
