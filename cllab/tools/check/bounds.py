@@ -158,7 +158,7 @@ def _for_own_index(stray: _Stray, evidence: Evidence) -> str:
     for argument in evidence.call.arguments:
         param = argument.slot.param
         if param.name == name and param.lanes > 1 and len(argument.array_shape or ()) == 1:
-            return f"Each {param.type_name} takes {param.lanes} of {name}'s numbers. Use a scalar type."
+            return f"Each {param.type_name} takes several of {name}'s numbers. Use a scalar type."
     sizes = [
         argument.slot.name
         for argument in evidence.call.arguments
