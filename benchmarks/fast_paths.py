@@ -85,11 +85,19 @@ def run():
 
 
 def bare_launches():
-    """On streams and in replays, pyopencl queues each launch, with an event."""
-    from pyopencl import enqueue_nd_range_kernel
+    """On streams and in replays, each launch has an event, as pyopencl's do."""
+    from ctypes import byref, c_void_p
 
-    owner = "cllab.runtime.opencl.queue_state:BareLaunch"
-    replace(owner, "enqueue", lambda self: enqueue_nd_range_kernel(*self._plain))
+    from cllab.runtime.opencl import bare_calls, opencl_runtime
+    from cllab.runtime.opencl.platforms import loader
+
+    enqueue, release, event = bare_calls.enqueue_kernel, loader().clReleaseEvent, c_void_p()
+
+    def with_event(*args):
+        return enqueue(*args[:-1], byref(event)) or release(event)
+
+    for module in (bare_calls, opencl_runtime):
+        replace(module, "enqueue_kernel", with_event)
 
 
 def launch_cache():
@@ -116,6 +124,8 @@ IN_PROCESS = {run, launch_cache}
 def switch_off(names):
     """Restores every path, and then patches these out, here and in the workers."""
     patches.close()
+    for hosted in instances("HostedRuntime"):
+        hosted._prepared.clear()
     for runtime in instances("RemoteRuntime"):
         if runtime.alive():
             runtime.worker.call("switch_off", names)

@@ -5,6 +5,7 @@ import os as _os
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
+    from cllab.api.choosing import use
     from cllab.api.comparing import compare
     from cllab.api.compiling import compile, header, library, load
     from cllab.api.kernel import Kernel
@@ -21,7 +22,7 @@ if _typing.TYPE_CHECKING:
     from cllab.engine.devices.device import Device
     from cllab.engine.devices.profile import Profile, profile
     from cllab.engine.devices.queued import queued
-    from cllab.engine.devices.selection import devices, use
+    from cllab.engine.devices.selection import devices
     from cllab.engine.devices.stream import Stream
     from cllab.engine.devices.work import Run
     from cllab.engine.images.image import Image, image
@@ -113,6 +114,7 @@ __all__ = [
 
 # Each name is imported when it is first used, so that a script pays only for what it needs.
 _HOMES = {
+    "api.choosing": ["use"],
     "api.comparing": ["compare"],
     "api.compiling": ["compile", "header", "library", "load"],
     "api.kernel": ["Kernel"],
@@ -129,7 +131,7 @@ _HOMES = {
     "engine.devices.device": ["Device"],
     "engine.devices.profile": ["Profile", "profile"],
     "engine.devices.queued": ["queued"],
-    "engine.devices.selection": ["devices", "use"],
+    "engine.devices.selection": ["devices"],
     "engine.devices.stream": ["Stream"],
     "engine.devices.work": ["Run"],
     "engine.images.image": ["Image", "image"],

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
 
+from cllab.model.safety import Formula
 from cllab.model.signature import Indexing
 
 ID, SIZE = "get_global_id", "get_global_size"
@@ -45,6 +46,10 @@ def multiply(left: Polynomial, right: Polynomial) -> Polynomial:
     if len(pairs) > _MAX_TERMS or any(len(a + b) > _AXES for a, b in pairs):
         raise Uncertain
     return add(*({tuple(sorted(a + b)): left[a] * right[b]} for a, b in pairs))
+
+
+def formula(polynomial: Polynomial) -> Formula:
+    return tuple(sorted(polynomial.items()))
 
 
 def array_indexing(index: Polynomial, scale: int = 1) -> Indexing:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cllab.runtime.spares import head_start
+from cllab.api.starting import start_workers
 
 if TYPE_CHECKING:
     from cllab.api.building import Binary
@@ -36,7 +36,7 @@ def compile(
     link: the names of libraries from `cllab.library`.
     route: for SPIR-V, "native" or "translated" forces how it reaches the device.
     """
-    head_start.begin(is_urgent=True)
+    start_workers()
     from cllab.api.building import from_source
 
     return from_source(source, defines, include, options, link, route)
@@ -57,7 +57,7 @@ def load(
     paths: .cl files, which are joined in order, or .spv and .spvasm files, which are linked.
     defines, include, options, link, route: as for `cllab.compile`.
     """
-    head_start.begin(is_urgent=True)
+    start_workers()
     from cllab.api.building import from_files
 
     return from_files(paths, defines, include, options, link, route)

@@ -111,6 +111,10 @@ class Launch(Launcher):
             return True
         return first_launch.check_first(call, always=call.backend.check == "always")
 
+    def needs_screening(self, call: Invocation) -> bool:
+        check = call.backend.check
+        return check not in (None, "never") and first_launch.is_due(call, always=check == "always")
+
     def explain(
         self, fault: KernelFault, args: Sequence[object], by_name: Mapping[str, object]
     ) -> None:

@@ -5,15 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from cllab.api.kernel import Kernel
 from cllab.api.launch import Launch
 from cllab.api.recording import Recording
 from cllab.engine.devices.queued import queued
 from cllab.engine.devices.selection import active_backend
 from cllab.engine.devices.session import drain_all
-from cllab.engine.memory.array import Array
 from cllab.model.errors import ArgumentError
 from cllab.tools.bench import Timing
 from cllab.tools.bench.lock import DeviceLock
@@ -58,20 +55,13 @@ def bench_function(name: str, function: Callable[[], object]) -> Timing:
 
 def _bench_recording(recording: Recording) -> Timing:
     turn = recording.turn()
-    session, regions = turn.session, {(each.serial, each.form): each for each in turn.written()}
-    saved: list[tuple[Any, Any]] = [(x, x.copy()) for x in map(Array, regions.values())]
-    saved += [(image, np.asarray(image)) for image in turn.written_images()]
-
-    def restore() -> None:
-        for target, values in saved:
-            target[...] = values
+    session, restore = turn.session, turn.save()
 
     def take_turns(turns: int) -> float:
         try:
             return recording.replay(turns).seconds
         finally:
-            if not session.ended:
-                restore()
+            restore()
 
     with DeviceLock(session.info).timing():
         return bench_series(turn.name, session.info.name, take_turns, on_host_clock=False)

@@ -7,7 +7,7 @@ from importlib import metadata
 
 from cllab import __version__
 from cllab.engine.devices.device import Device, catalogue
-from cllab.engine.devices.selection import devices, use
+from cllab.engine.devices.selection import activate, devices
 from cllab.model.commands import shell_command
 from cllab.model.errors import DeviceError, Error
 from cllab.spirv.authoring import external
@@ -32,7 +32,7 @@ def examine() -> bool:
 
 def _examine_devices() -> bool:
     try:
-        default, no_default = use(), ""
+        default, no_default = activate(), ""
     except DeviceError as error:
         default, no_default = None, str(error)
     for index, device in enumerate(devices()):
@@ -49,7 +49,7 @@ def _examine_device(index: int, device: Device, is_default: bool) -> None:
     title = f"{index}: {device.name} ({device.kind}, {device.platform})"
     lines = [title, *filter(None, [device.driver.library])]
     try:
-        use(device)
+        activate(device)
     except DeviceError as error:
         _report("broken", "\n".join([*lines, str(error)]))
     else:

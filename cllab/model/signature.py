@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cllab.model.safety import Safety
+from cllab.model.safety import Formula, Safety
 from cllab.model.slips import Slips
 
 ParamKind = Literal["pointer", "value", "image", "sampler"]
@@ -94,6 +94,10 @@ class Signature:
     safety: Safety | None = field(
         default=None, repr=False, compare=False
     )  # None if it needs checks
+    # By name, every index of each written array whose indices all only add and multiply.
+    indices: Mapping[str, frozenset[Formula]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
     slips: Slips = field(default=Slips(), repr=False, compare=False)
     private_bytes: int = field(default=0, repr=False, compare=False)  # of its private arrays
 

@@ -48,6 +48,7 @@ class RemoteRuntime:
         self.barrier = partial(worker.post, "barrier")
 
         self.open = partial(worker.call, "open", timeout=START_SECONDS)
+        self.open_if_only = partial(worker.call, "open_if_only", timeout=START_SECONDS)
         self.pyopencl_choice = partial(worker.call, "pyopencl_choice", timeout=START_SECONDS)
         self.binary = partial(worker.call, "binary")
         self.allocate = partial(worker.call, "allocate")

@@ -61,15 +61,19 @@ class Spare:
         # Whoever takes the worker meets the same failure, and reports it.
         with contextlib.suppress(DriverFault, DriverRefusal, Unresponsive):
             try:
-                self._infos = infos = self.runtime.devices()
+                opens = is_likely and is_urgent
+                self._infos = infos = (
+                    self.runtime.open_if_only() if opens else self.runtime.devices()
+                )
             finally:
                 self._listed.set()
             # A GPU's context takes memory, or the whole device, from programs that share it.
-            if is_likely and len(infos) == 1 and (is_urgent or infos[0].kind == "cpu"):
+            if is_likely and len(infos) == 1 and (opens or infos[0].kind == "cpu"):
                 only = (infos[0].platform, infos[0].name, 0)
-                self.runtime.open(*only)
+                if not opens:
+                    self.runtime.open(*only)
                 self._opened = only
-                if not is_urgent:  # a compiler's first build is by far its slowest
+                if not opens:  # a compiler's first build is by far its slowest
                     self.runtime.build(_WARM_UP_HANDLE, _WARM_UP)
                     self.runtime.release(_WARM_UP_HANDLE)
 
@@ -83,11 +87,11 @@ class _HeadStart:
         self._lock = threading.Lock()
         at_fork(after_in_child=self._leave_to_parent)
 
-    def begin(self, *, is_urgent: bool) -> None:
-        """`is_urgent` says that the default device is about to be used."""
+    def begin(self, *, is_urgent: bool) -> bool:
+        """Whether this is the start. `is_urgent` says that the default device is wanted now."""
         with self._lock, contextlib.suppress(DeviceError, RuntimeError):  # out of some resource
             if self._is_over:
-                return
+                return False
             self._is_over = True
             drivers = [driver for driver in find_drivers() if not driver.simulated]
             likely = min(drivers, key=lambda driver: driver.is_for_cpus, default=None)
@@ -95,6 +99,8 @@ class _HeadStart:
                 self._spares[driver] = spare = Spare(driver)
                 is_likely = driver == likely and not os.environ.get("PYOPENCL_CTX")
                 spare.prepare(is_likely=is_likely, is_urgent=is_urgent)
+            return True
+        return False
 
     def take(self) -> dict[Driver, Spare]:
         """Those that are as good as new ones. The rest are ended."""

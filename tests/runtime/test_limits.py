@@ -43,7 +43,7 @@ def test_too_few_files_is_explained_and_leaks_none(device):
     """Each limit fails one step further into starting a worker."""
     script = f"""
 import os, resource, psutil, cllab
-cllab.devices()
+cllab.devices(), cllab.use  # since importing takes files too
 count, (_, most) = psutil.Process().num_fds, resource.getrlimit(resource.RLIMIT_NOFILE)
 before = count()
 for spare in range(14):
@@ -64,6 +64,8 @@ cllab.use({device.platform!r})
 def test_a_build_with_no_files_for_the_reader_works_once_there_are(device):
     script = f"""
 import resource, psutil
+from cllab.analysis.service import reader
+reader._queue(lambda: reader._running_worker().close()).result()
 _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 6, most))
 try:

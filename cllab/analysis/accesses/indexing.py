@@ -1,5 +1,6 @@
 """Whether a kernel indexes its arrays by the global id alone, so that their size is its range."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from cllab.analysis.index_algebra import Polynomial, Uncertain
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.call_graph import CallGraph, Definition
 from cllab.analysis.parse.syntax import Kind, Node, TypeKind, identity
+from cllab.model.safety import Formula
 from cllab.model.signature import Indexing, Param
 
 _ONE_AXIS = re.compile(r"get_((global|local|group)_id|(global|local)_size|num_groups)")
@@ -19,6 +21,7 @@ _GROUP_BUILTINS = re.compile(
 )
 IMAGE_DIMENSIONS = {"image1d_t": 1, "image1d_buffer_t": 1, "image2d_t": 2, "image3d_t": 3}
 _BRANCHES = frozenset((Kind.CONDITIONAL, Kind.GENERIC, Kind.SIZEOF, *range(Kind.IF, Kind.ASSEMBLY)))
+_SHORT_PRODUCTS = ("mul24", "mad24")
 _MAX_DEPTH = 60
 _MAX_CALLS = 3
 
@@ -43,6 +46,29 @@ def find_indexing(
     except Uncertain:
         return None
     return found if {way.dimensions for way in found.values()} == {axes} else None
+
+
+def find_indices(
+    kernel: Definition, params: Sequence[Param], calls: CallGraph
+) -> dict[str, frozenset[Formula]]:
+    """Of each written array on its own, so that a stencil's output is known as well."""
+    if not kernel.whole or any(callee.spelling in _SHORT_PRODUCTS for _, callee in kernel.calls):
+        return {}
+    reader, found = _IndexReader(kernel, calls), {}
+    for param, cursor in zip(params, kernel.params, strict=True):
+        if param.space != "global" or not param.written or param.dtype is None or param.dtype.names:
+            continue
+        with contextlib.suppress(Uncertain):
+            uses = kernel.references.get(identity(cursor), ())
+            indices = [each for use in uses if (each := reader.index(use, param)) is not None]
+            # An offset often changes from launch to launch, and each would be proved again.
+            if not any(_is_offset(term) for index in indices for term in index):
+                found[param.name] = frozenset(map(algebra.formula, indices))
+    return found
+
+
+def _is_offset(term: Sequence[algebra.Symbol]) -> bool:
+    return any(each.axis < 0 for each in term) and all(each.name != algebra.ID for each in term)
 
 
 def find_dimensions(kernel: Definition, calls: CallGraph) -> int | None:
@@ -83,6 +109,10 @@ def _outside_casts(node: Node) -> Node:
     return node
 
 
+def _discards(node: Node) -> bool:
+    return node.kind == Kind.CAST and node.type_kind == TypeKind.VOID
+
+
 def _element_size(pointer: Node) -> int:
     return int(pointer.cursor.type.get_canonical().get_pointee().get_size())
 
@@ -95,12 +125,17 @@ class _IndexReader:
 
     def indexing(self, reference: Node, param: Param) -> Indexing | None:
         """How one use indexes its array or image; None if it touches no element."""
+        parent = _outside_casts(reference).parent
+        if param.kind == "image":
+            return None if _discards(parent) else self._image(parent, param)
+        index = self.index(reference, param)
+        return None if index is None else algebra.array_indexing(index)
+
+    def index(self, reference: Node, param: Param) -> Polynomial | None:
         node = _outside_casts(reference)
         parent = node.parent
-        if parent.kind == Kind.CAST and parent.type_kind == TypeKind.VOID:
+        if _discards(parent):
             return None
-        if param.kind == "image":
-            return self._image(parent, param)
         if parent.kind == Kind.SUBSCRIPT:
             element = parent
         elif parent.kind == Kind.BINARY and parent.operator == "+":
@@ -113,7 +148,7 @@ class _IndexReader:
             raise Uncertain
         self._check_stays_inside(element)
         index = next(child for child in parent.children if child is not node)
-        return algebra.array_indexing(self._value(index, 0))
+        return self._value(index, 0)
 
     def _check_stays_inside(self, element: Node) -> None:
         """From &a[i] any element can be reached, unless only atomics take it."""
@@ -202,11 +237,13 @@ class _IndexReader:
             return self._value(inner, depth + 1)
         if node.kind == Kind.REFERENCE:
             return self._variable_value(self._variable(node), depth + 1)
+        if node.kind == Kind.INTEGER and (number := syntax.integer_value(node.cursor) or -1) > 0:
+            return {(): number}
 
         operation = node.operator if node.kind == Kind.BINARY else self._calls.builtin_called(node)
         if operation in (algebra.ID, algebra.SIZE) and (axis := constant_axis(node)) is not None:
             return algebra.symbol(operation, axis)
-        if operation not in ("+", "*", "mul24", "mad24"):
+        if operation not in ("+", "*", *_SHORT_PRODUCTS):
             raise Uncertain
         operands = node.children[1:] if node.kind == Kind.CALL else node.children
         left, right, *added = (self._value(operand, depth + 1) for operand in operands)

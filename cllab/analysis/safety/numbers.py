@@ -5,7 +5,7 @@ from typing import NamedTuple
 from clang.cindex import Type
 
 from cllab.analysis import index_algebra as algebra
-from cllab.analysis.index_algebra import Polynomial, Uncertain
+from cllab.analysis.index_algebra import Polynomial, Uncertain, formula
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import TypeKind
 from cllab.model.safety import Formula
@@ -58,10 +58,6 @@ def constant(type_: NumberType, number: int) -> Value:
     """Wrapped to the type, since libclang gives every constant as a signed long."""
     number = (number - type_.low) % (type_.high - type_.low + 1) + type_.low
     return Value(type_, number, number, {(): number} if number else {})
-
-
-def formula(polynomial: Polynomial) -> Formula:
-    return tuple(sorted(polynomial.items()))
 
 
 class Arithmetic:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from cllab.analysis import index_algebra as algebra
-from cllab.analysis.index_algebra import Polynomial
-from cllab.analysis.safety.numbers import Value, anything, formula
+from cllab.analysis.index_algebra import Polynomial, formula
+from cllab.analysis.safety.numbers import Value, anything
 from cllab.model.safety import Guards, Limit
 
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">"}

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from cllab.analysis import index_algebra as algebra
 from cllab.analysis.accesses.indexing import IMAGE_DIMENSIONS, constant_axis, lane_of, may_swizzle
-from cllab.analysis.index_algebra import Polynomial, Uncertain
+from cllab.analysis.index_algebra import Polynomial, Uncertain, formula
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.call_graph import CallGraph, Definition
 from cllab.analysis.parse.syntax import Kind, Node, TypeKind, cursor_kind, identity
@@ -20,7 +20,6 @@ from cllab.analysis.safety.numbers import (
     Value,
     anything,
     constant,
-    formula,
     number_type,
 )
 from cllab.analysis.safety.paths import Path

@@ -8,7 +8,12 @@ from typing import cast
 from clang.cindex import Cursor, LinkageKind, TranslationUnit, TranslationUnitLoadError
 
 from cllab.analysis.accesses.effects import Effects
-from cllab.analysis.accesses.indexing import find_dimensions, find_indexing, is_branchless
+from cllab.analysis.accesses.indexing import (
+    find_dimensions,
+    find_indexing,
+    find_indices,
+    is_branchless,
+)
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.call_graph import CallGraph, Definition, ParsedUnit
 from cllab.analysis.parse.parsing import MAIN_FILE, UnitText
@@ -143,5 +148,6 @@ def _signature(
         is_branchless(kernel),
         any(function.global_variables for function in reachable),
         find_safety(kernel, params, calls),
+        find_indices(kernel, params, calls),
         private_bytes=sum(function.private_bytes for function in reachable),
     )

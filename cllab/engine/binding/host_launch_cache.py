@@ -15,6 +15,8 @@ from cllab.engine.binding.arguments import (
     local_bytes,
 )
 from cllab.engine.binding.markers import Out
+from cllab.engine.binding.overruns import row_lengths
+from cllab.engine.binding.overwritten import bounding_parameters
 from cllab.engine.binding.ranges import RangeRequest
 from cllab.engine.devices.session import Session
 from cllab.engine.devices.work import PinnedBase, base_of
@@ -44,13 +46,14 @@ class KnownLaunch(NamedTuple):
 class HostLaunchCache:
     """Of one kernel, and only blocking launches whose numpy arrays need no conversion.
 
-    A form is as in `LaunchCache`, with each numpy array's dtype and flags, and its `cllab.out`.
+    A form is as in `LaunchCache`, with each numpy array's dtype, flags and `cllab.out`, and the
+    numbers that bound what is written.
     """
 
     def __init__(self, signature: Signature, slots: Sequence[Slot]) -> None:
         self._name, self._slots = signature.name, slots
-        pitches = {name for how in (signature.indexing or {}).values() for name in how.pitches}
-        self._pitches = {slot.position for slot in slots if slot.param.name in pitches}
+        sizes = row_lengths(signature) | bounding_parameters(signature)
+        self._sizes = {slot.position for slot in slots if slot.param.name in sizes}
         self.forms: dict[Hashable, _Form] = {}
         self.check: str | None = None  # the backend's, when they were added
 
@@ -89,7 +92,7 @@ class HostLaunchCache:
         (ndrange, members, key), packed, arrays = launch
         blocks, name = session.owned(HostBlocks), (key, session.shares_memory)
         block = blocks.take(name, members)
-        block.load(arrays)
+        block.load(arrays, session.default)
         for position, handle in block.handles:
             packed[position] = handle
         step = (kernel, tuple(packed), ndrange.sizes, ndrange.local, ndrange.offset)
@@ -133,7 +136,7 @@ class HostLaunchCache:
                     if type(given) is Array or value is not given:
                         return None
                     packed.append(slot.pack(given))
-                    if slot.position in self._pitches:
+                    if slot.position in self._sizes:
                         form.append(packed[-1])
                 elif type(value) is np.ndarray:
                     if value.base is not None:

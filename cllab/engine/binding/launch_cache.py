@@ -6,6 +6,7 @@ from typing import Any
 
 from cllab.engine.binding.arguments import DeviceArgument, Slot, local_bytes
 from cllab.engine.binding.markers import Local
+from cllab.engine.binding.overruns import row_lengths
 from cllab.engine.binding.ranges import RangeRequest
 from cllab.engine.devices.incoming import await_value, incoming
 from cllab.engine.devices.work import Run
@@ -77,7 +78,7 @@ class LaunchCache:
 
 def _reader(signature: Signature, slots: Sequence[Slot]) -> _Reader:
     """Written out for this kernel, it takes a third of a loop's time. It holds no user's text."""
-    pitches = {name for how in (signature.indexing or {}).values() for name in how.pitches}
+    pitches = row_lengths(signature)
     names: dict[str, Any] = {"Array": Array, "Local": Local, "ArgumentError": ArgumentError}
     names |= {"incoming": incoming, "await_value": await_value}
     conditions, steps, form = [], [], []

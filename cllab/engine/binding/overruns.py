@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cllab.engine.binding.arguments import Argument, DeviceArgument, HostArgument
+from cllab.engine.binding.launch_numbers import LaunchNumbers, parameters_in
 from cllab.engine.memory.pinned import find_pinned
 from cllab.model.errors import KernelFault
 from cllab.model.ndrange import NDRange
@@ -40,14 +41,30 @@ def exposed_arrays(
 ) -> list[DeviceArgument]:
     """The device arrays that the launch is not proved to write only inside of."""
     written = [each for each in arguments if isinstance(each, DeviceArgument) and each.slot.written]
-    if not (written and signature.indexing):
-        return written
-    by_name = {argument.slot.param.name: argument for argument in arguments}
-    return [
-        each
-        for each in written
-        if not _stays_inside(signature.indexing.get(each.slot.param.name), each, ndrange, by_name)
-    ]
+    if written and (indexing := signature.indexing):
+        by_name = {argument.slot.param.name: argument for argument in arguments}
+        written = [
+            each
+            for each in written
+            if not _stays_inside(indexing.get(each.slot.param.name), each, ndrange, by_name)
+        ]
+    if written and signature.indices:
+        numbers = LaunchNumbers(arguments, ndrange)
+        written = [
+            each
+            for each in written
+            if (indices := signature.indices.get(each.slot.param.name)) is None
+            or not all(
+                numbers.stays_below(index, math.prod(each.shape or (0,))) for index in indices
+            )
+        ]
+    return written
+
+
+def row_lengths(signature: Signature) -> set[str | None]:
+    """The parameters whose values `exposed_arrays` reads."""
+    pitches = {name for how in (signature.indexing or {}).values() for name in how.pitches}
+    return pitches | parameters_in(index for each in signature.indices.values() for index in each)
 
 
 def _stays_inside(

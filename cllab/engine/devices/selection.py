@@ -48,25 +48,14 @@ def listing() -> Markup:
     return device_table([(d.info, d is active.device, d.problem) for d in devices()])
 
 
-def use(
+def activate(
     which: Which | object = None,
     *,
     isolated: bool = True,
     timeout: float | None = None,
     check: str = "first",
 ) -> Device:
-    """Sets the active device and how kernels run on it, and returns that `Device`.
-
-        cllab.use("gpu", timeout=10)
-
-    which: a device, an index, a kind or part of a name. Without it the active device stays, or the
-        best one that works is chosen. A pyopencl queue or context is adopted, which is always in
-        this process.
-    isolated: False runs the driver in this process, where a kernel's crash is Python's too.
-    timeout: the seconds that each launch may take.
-    check: which launches are checked for bugs before they run. That is the "first" with each range
-        and set of sizes, "always" or "never".
-    """
+    """As `cllab.use`."""
     check_timeout(timeout, isolated and not is_pyopencl(which))
     if not isinstance(check, str) or check not in _CHECKS:
         raise ArgumentError(f'check is "first", "always" or "never", not {check!r}.')
@@ -86,20 +75,20 @@ def use(
 def switch(which: Which) -> Device:
     """As `use`, but keeps the mode, the timeout and the checking."""
     if backend := active.backend:
-        return use(
+        return activate(
             which,
             isolated=backend.isolated,
             timeout=backend.timeout,
             check=backend.check or "first",
         )
-    return use(which)
+    return activate(which)
 
 
 def active_backend() -> Backend:
     if active.backend is None:
         with _choosing:
             if active.backend is None:
-                use()
+                activate()
     assert active.backend
     return active.backend
 

@@ -45,6 +45,10 @@ class Label(NamedTuple):
             _log.debug("%s of %s: %d bytes, on %s", self.kind, self.name, self.nbytes, device)
 
 
+def are_logged() -> bool:
+    return _log.isEnabledFor(logging.DEBUG)
+
+
 recorders: list[Recorder] = []
 is_recorded = ContextVar("is_recorded", default=True)
 

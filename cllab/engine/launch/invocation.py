@@ -10,6 +10,7 @@ from cllab.engine.binding.binder import bind
 from cllab.engine.binding.markers import Out, out
 from cllab.engine.binding.nulls import check_nulls
 from cllab.engine.binding.overruns import check_overrun, exposed_arrays
+from cllab.engine.binding.overwritten import overwritten_arrays
 from cllab.engine.binding.private_memory import stack_advice
 from cllab.engine.binding.protection import protect
 from cllab.engine.binding.ranges import (
@@ -119,6 +120,8 @@ class Invocation:
             return Run(built.signature.name, ndrange, built.session.info.name)
         for argument in self.arguments:
             argument.await_earlier_work()
+        for output in overwritten_arrays(self.signature, self.arguments, ndrange):
+            output.binding.upload = False
         completions: list[Completion] = []
 
         def stage_and_enqueue() -> Run:

@@ -14,7 +14,7 @@ from cllab.engine.devices.queue import await_elsewhere, open_recordings
 from cllab.engine.devices.queued import current_queue
 from cllab.engine.devices.selection import active, active_backend
 from cllab.engine.devices.session import Queue
-from cllab.engine.devices.spans import recorders
+from cllab.engine.devices.spans import are_logged, recorders
 from cllab.engine.devices.stream import Stream
 from cllab.engine.devices.work import Run, Work
 from cllab.engine.launch.invocation import Invocation, enqueue
@@ -77,6 +77,10 @@ class Launcher:
     def screen(self, call: Invocation) -> bool:
         """A subclass may check a launch before it runs. Returns whether its like can skip that."""
         return True
+
+    def needs_screening(self, call: Invocation) -> bool:
+        """Whether `screen` would look at the call's data."""
+        return False
 
     def explain(
         self, fault: KernelFault, args: Sequence[object], by_name: Mapping[str, object]
@@ -147,7 +151,7 @@ class Launcher:
     ) -> Run | None:
         """None unless the cache has it, and there is nothing to wait for, verify or record."""
         session, cache = built.session, built.host_launch_cache
-        if self.stream or self.after or recorders or incoming:
+        if self.stream or self.after or recorders or incoming or are_logged():
             return None
         if session.busy or session.default.unverified or not session.runtime.alive():
             return None

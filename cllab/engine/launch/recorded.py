@@ -1,18 +1,23 @@
 """The steps of a recording, and the commands that one turn of it comes to."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from cllab.engine.binding.arguments import Argument, DeviceArgument
 from cllab.engine.binding.protection import protect
 from cllab.engine.devices.session import Queue, Session
+from cllab.engine.devices.spans import Label, unrecorded
 from cllab.engine.devices.work import Completion
 from cllab.engine.images.image_arguments import DeviceImageArgument
 from cllab.engine.launch.invocation import Invocation
 from cllab.engine.launch.launcher import Launcher
+from cllab.engine.memory.array import Array
 from cllab.engine.memory.region import Region
+from cllab.engine.operations.dispatch import submit
 from cllab.model.assertion import MARKER
-from cllab.model.errors import ArgumentError
+from cllab.model.errors import ArgumentError, DeviceError
 from cllab.runtime.protocol import Command, KernelArg
 
 
@@ -87,17 +92,53 @@ class Turn:
     def written_memory(self) -> set[object]:
         return set().union(*map(_written_memory, self._bound))
 
-    def screen(self) -> None:
-        """Checks each launch whose data is there already, since no earlier step writes it."""
+    def save(self) -> Callable[[], None]:
+        """Copies all that it writes. The result puts those values back."""
+        regions = {(each.serial, each.form): each for each in self.written()}
+        saved: list[tuple[Any, Any]] = [(x, x.copy()) for x in map(Array, regions.values())]
+        saved += [(image, np.asarray(image)) for image in self.written_images()]
+
+        def restore() -> None:
+            for target, values in saved if not self.session.ended else ():
+                target[...] = values
+
+        return restore
+
+    def screen(self, *, may_wait: bool) -> None:
+        """Checks each launch. One whose data comes from earlier steps takes a trial run of them."""
         written: set[object] = set()
-        for step, call in zip(self._steps, self._bound, strict=True):
+        last_due = 0
+        for at, (step, call) in enumerate(zip(self._steps, self._bound, strict=True)):
             if isinstance(step, RecordedLaunch) and isinstance(call, Invocation):
                 if not reads_any(call, written):
                     step.launcher.screen(call)
+                elif step.launcher.needs_screening(call):
+                    last_due = at
                 for argument in call.arguments:
                     if isinstance(argument, DeviceArgument):
                         argument.unset_after = None  # a later turn may write more
             written |= _written_memory(call)
+        is_repeatable = not any(call.signature.stateful for call in self.calls)
+        if last_due and is_repeatable and (may_wait or not self.session.busy):
+            self._try_out(self._steps[: last_due + 1])
+
+    def _try_out(self, steps: Sequence[Step]) -> None:
+        """Checks each launch and runs it, but for the last. Then all is put back as it was."""
+        with unrecorded():
+            try:
+                restore = self.save()
+            except DeviceError:  # there is no room for the copies
+                return
+            try:
+                for at, step in enumerate(steps, 1):
+                    if isinstance(step, RecordedOperation):
+                        submit(Label(step.name, "kernel"), step.commands, step.written, step.read)
+                        continue
+                    step.launcher.screen(call := step.bind())
+                    if at < len(steps):
+                        call.run()
+            finally:
+                restore()
 
     def stage(
         self, queue: Queue, watched: Sequence[Region]

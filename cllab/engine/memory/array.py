@@ -120,6 +120,17 @@ class Array(Arithmetic, DeviceData):
     def __int__(self) -> int:
         return int(self._only_element("a number").item())
 
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError(f"{self!r} is not one integer.")
+        return int(self)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __str__(self) -> str:
+        return repr(self) if self.shape or open_recordings or self._is_gone() else str(self.numpy())
+
     def __complex__(self) -> complex:
         return complex(self._only_element("a number").item())
 
@@ -175,6 +186,9 @@ class Array(Arithmetic, DeviceData):
     def live(self, what: str = "This array") -> Region:
         self.region.memory.check_alive(what, "numpy arrays and cllab.pinned ones")
         return self.region
+
+    def _is_gone(self) -> bool:
+        return not self.memory.handle or bool(self.memory.session.ended)
 
     def _only_element(self, wanted: str) -> Any:
         region = self.live()

@@ -16,7 +16,7 @@ from cllab.model.errors import ArgumentError
 class DeviceData:
     """Elements in a device's memory. A subclass gives `numpy`."""
 
-    __array_ufunc__ = None  # arithmetic would download silently: say .numpy()
+    __array_ufunc__: Any = None  # arithmetic would download silently: say .numpy()
     __hash__ = object.__hash__
     numpy: Callable[[], NDArray[Any]]
 

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cllab.engine.devices.interrupts import uninterrupted
-from cllab.engine.devices.session import Reclaimable, Resource, Session
+from cllab.engine.devices.session import Queue, Reclaimable, Resource, Session
 from cllab.engine.memory.guards import GUARD_BYTES, guard_byte, guarded_size
-from cllab.engine.memory.memcpy import SHARED_FROM, copy_all
 from cllab.engine.memory.shapes import Shape
 from cllab.engine.memory.staging import Staging
 from cllab.runtime.limits import fitted
@@ -19,6 +17,7 @@ from cllab.runtime.protocol import Command
 
 _IDLE_BYTES = 64 << 20
 _MAX_BLOCKS = 32
+_EARLY_BYTES = 1 << 20  # so many are worth a transfer of their own, while the next array is copied
 
 
 class Member(NamedTuple):
@@ -50,6 +49,7 @@ class HostBlock:
         self.handles: list[tuple[int, int]] = []  # with their positions
         self.uploads: list[Command] = []
         self.downloads: list[Command] = []
+        self._early: dict[int, Command] = {}  # by the position after which each is sent
         self._held: list[object] = []
         self._guards: list[Guards] = []
         self._inputs: list[tuple[int, NDArray[Any]]] = []
@@ -62,12 +62,11 @@ class HostBlock:
         else:
             self._pack(session, members)
 
-    def load(self, arrays: dict[int, NDArray[Any]]) -> None:
-        if self.nbytes > SHARED_FROM:
-            copy_all([(own, arrays[position]) for position, own in self._inputs])
-            return
+    def load(self, arrays: dict[int, NDArray[Any]], queue: Queue) -> None:
         for position, own in self._inputs:
             own[...] = arrays[position]
+            if position in self._early:
+                queue.post_ahead(self._early[position])
 
     def broken_guards(self) -> Guards | None:
         for guards in self._guards:
@@ -77,12 +76,8 @@ class HostBlock:
 
     def deliver(self, arrays: dict[int, NDArray[Any]]) -> None:
         """All of the results or, if Stop comes first, none."""
-        results = self._results
-        if self.nbytes > SHARED_FROM:
-            with uninterrupted():
-                copy_all([(arrays[position], own) for position, own in results.items()])
-        else:  # no Python runs between the copies
-            any(map(operator.setitem, map(arrays.get, results), repeat(...), results.values()))  # type: ignore[arg-type]
+        results = self._results  # no Python runs between the copies
+        any(map(operator.setitem, map(arrays.get, results), repeat(...), results.values()))  # type: ignore[arg-type]
 
     def _pack(self, session: Session, members: Sequence[Member]) -> None:
         """In the order read, read and written, written: so each transfer is one stretch."""
@@ -90,21 +85,24 @@ class HostBlock:
         sizes = [guarded_size(member.nbytes) for member in members]
         staging, whole = Staging(session, sum(sizes)), session.allocate(sum(sizes))
         self._held += [staging, whole]
-        start = uploaded = 0
+        host, device = staging.host.handle, whole.handle
+        start = sent = uploaded = 0
         first_written = None
-        for member, size in zip(members, sizes, strict=True):
+        for at, (member, size) in enumerate(zip(members, sizes, strict=True)):
+            if member.upload and start - sent >= _EARLY_BYTES:
+                early: Command = ("copy", device, sent, host, GUARD_BYTES + sent, start - sent)
+                self._early[members[at - 1].position], sent = early, start
             buffer = session.view(whole, start + GUARD_BYTES, member.nbytes)
             self._add(member, staging.data[start : start + size], buffer)
             if member.written and first_written is None:
                 first_written = start
             start += size
             uploaded = start if member.upload else uploaded
-        host, device = staging.host.handle, whole.handle
         session.default.run_all("", [("copy", device, 0, host, GUARD_BYTES, start)])
         if uploaded:
-            self.uploads.append(("copy", device, 0, host, GUARD_BYTES, uploaded))
-        if (at := first_written) is not None:
-            self.downloads.append(("copy", host, GUARD_BYTES + at, device, at, start - at))
+            self.uploads.append(("copy", device, sent, host, GUARD_BYTES + sent, uploaded - sent))
+        if (first := first_written) is not None:
+            self.downloads.append(("copy", host, GUARD_BYTES + first, device, first, start - first))
 
     def _add(self, member: Member, memory: NDArray[np.uint8], buffer: Resource) -> None:
         before, data, after = np.split(memory, [GUARD_BYTES, GUARD_BYTES + member.nbytes])

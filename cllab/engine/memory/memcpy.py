@@ -5,10 +5,9 @@ Futures would hold the interpreter's lock for longer than the bus takes to carry
 
 import functools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +17,8 @@ from cllab.runtime.forks import at_fork
 from cllab.runtime.limits import usable_cores
 
 _MAX_THREADS = 12
-SHARED_FROM = 3 << 20
-_LEAST_SHARE = 1 << 20
+_SHARED_FROM = 4 << 20
+_LEAST_SHARE = 2 << 20
 
 Bytes = NDArray[np.uint8]
 
@@ -64,21 +63,12 @@ def copies(count: int) -> Iterator[list[Copy]]:
 
 
 def copy_bytes(dst: Bytes, src: Bytes) -> None:
-    if dst.size <= SHARED_FROM:
+    if dst.size <= _SHARED_FROM:
         dst[:] = src
-    else:
-        copy_all([(dst, src)])
-
-
-def copy_all(pairs: Sequence[tuple[NDArray[Any], NDArray[Any]]]) -> None:
-    """Each pair is a destination and its source, both contiguous."""
-    if not pairs:
         return
-    (dst, src), *others = [[each.reshape(-1).view(np.uint8) for each in pair] for pair in pairs]
-    share = max(_LEAST_SHARE, -(-sum(pair[0].nbytes for pair in pairs) // _threads()))
+    share = max(_LEAST_SHARE, -(-dst.size // _threads()))
     with copies(1) as (rest,):
-        for to, source in [(dst[share:], src[share:]), *others]:
-            rest.start(to, source, share)
+        rest.start(dst[share:], src[share:], share)
         np.copyto(dst[:share], src[:share])  # a call, so that Stop is raised inside the block
 
 

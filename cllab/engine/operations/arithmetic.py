@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from numbers import Number
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
@@ -96,6 +96,28 @@ class Arithmetic:
     __floordiv__ = __rfloordiv__ = _refused("//")
     __mod__ = __rmod__ = _refused("%")
     __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _refused("<< or >>")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """numpy's own numbers and arrays come here too, as in `np.float32(2) * x`."""
+        if ufunc not in SYMBOLS or method != "__call__" or options:
+            raise ArgumentError(f"np.{ufunc.__name__} cannot do this on the device. {_OTHERWISE}")
+        operands = [_operand(each, ufunc) for each in inputs]
+        if any(each is NotImplemented for each in operands):
+            return NotImplemented
+        return type(self)(apply(ufunc, operands))
+
+    if not TYPE_CHECKING:  # which would then allow any name
+
+        def __getattr__(self, name):
+            missing = f"'{type(self).__name__}' object has no attribute {name!r}"
+            if name == "get":  # CuPy's and pyopencl's
+                missing += ". To copy it to Python, use x.numpy()."
+            elif hasattr(np.ndarray, name) and not name.startswith("_"):
+                missing += f". Write a kernel for it, or use x.numpy().{name}."
+            raise AttributeError(missing, name=name, obj=self)
+
+    def __pos__(self) -> Self:
+        return type(self)(apply(self.region.layout.dtype, (self.region,)))
 
     def __neg__(self) -> Self:
         return type(self)(apply(np.negative, (self.region,)))

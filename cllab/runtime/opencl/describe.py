@@ -37,7 +37,7 @@ def device_names(device: cl.Device) -> tuple[str, str]:
     return device.platform.name.strip(), device.name.strip()
 
 
-def describe_device(device: cl.Device) -> DeviceInfo:
+def describe_device(device: cl.Device, context: cl.Context | None = None) -> DeviceInfo:
     platform, name = device_names(device)
     return DeviceInfo(
         name=name,
@@ -61,7 +61,7 @@ def describe_device(device: cl.Device) -> DeviceInfo:
         spirv_versions=tuple(re.findall(r"SPIR-V_(\d+\.\d+)", _info(device, "IL_VERSION", ""))),
         extensions=tuple(device.extensions.split()),
         c_features=tuple(feature.name for feature in _info(device, "OPENCL_C_FEATURES", [])),
-        images=_image_limits(device) if device.image_support else None,
+        images=_image_limits(device, context) if device.image_support else None,
         # Every OpenCL 2 device has them, and cannot be asked.
         uneven_groups=device.version.startswith("OpenCL 2.")
         or bool(_info(device, "NON_UNIFORM_WORK_GROUP_SUPPORT", False)),
@@ -118,13 +118,13 @@ def _c_versions(device: cl.Device) -> tuple[str, ...]:
     return tuple(f"CL{version}" for version in sorted(versions) if version != "1.0")
 
 
-def _image_limits(device: cl.Device) -> ImageLimits:
+def _image_limits(device: cl.Device, context: cl.Context | None) -> ImageLimits:
     max_args: dict[Access, int] = {
         "read_only": device.max_read_image_args,
         "write_only": device.max_write_image_args,
         "read_write": _info(device, "MAX_READ_WRITE_IMAGE_ARGS", 0),
     }
-    context = _optional(lambda: cl.Context([device]), None)
+    context = context or _optional(lambda: cl.Context([device]), None)
     return ImageLimits(
         max_2d=(device.image2d_max_width, device.image2d_max_height),
         max_3d=(device.image3d_max_width, device.image3d_max_height, device.image3d_max_depth),

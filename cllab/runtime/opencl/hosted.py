@@ -6,7 +6,7 @@ import pyopencl as cl
 
 from cllab.model.device_info import DeviceInfo
 from cllab.runtime.opencl.c_stdout import buffer_c_lines, flush_c_output
-from cllab.runtime.opencl.describe import all_devices, device_names
+from cllab.runtime.opencl.describe import all_devices, describe_device, device_names
 from cllab.runtime.opencl.opencl_runtime import OpenCLRuntime
 from cllab.runtime.opencl.platforms import platforms
 from cllab.runtime.protocol import DriverRefusal
@@ -28,6 +28,14 @@ class HostedRuntime(OpenCLRuntime):
     def open(self, platform: str, name: str, ordinal: int) -> None:
         _prepare_threads()
         super().open(platform, name, ordinal)
+
+    def open_if_only(self) -> list[DeviceInfo]:
+        """As `devices`, but it opens an only device. The two then share one costly context."""
+        _prepare_threads()
+        if len(found := all_devices()) != 1:
+            return self.devices()
+        self.open(*device_names(found[0]), 0)
+        return [describe_device(self._device, self._context)]
 
     def attach_shared(self, handle: int, nbytes: int, key: str) -> None:
         self.attach(handle, self._transport.receive(nbytes, key))

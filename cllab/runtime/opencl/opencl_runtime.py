@@ -52,6 +52,7 @@ _READ_WRITE = cl.mem_flags.READ_WRITE
 _COPIED_BYTES = 128 << 10  # up to here, a CPU copies a whole buffer sooner than it runs two writes
 _MARK_EVERY = 512  # bare calls, so that a wait for early ones does not empty the device's queue
 _MAX_PREPARED = 256
+_LOOP_TURNS = 16
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _START, _END = cl.profiling_info.START, cl.profiling_info.END
 _STAMPS = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, _START, _END)
@@ -64,9 +65,9 @@ class OpenCLRuntime:
         self._objects: dict[int, Any] = {}
         self._unflushed: set[QueueState] = set()
         self._refusal = ""
-        self._prepared: dict[tuple[QueueState, Command], BareCall] = {}  # copies and fills
+        self._prepared: dict[tuple[QueueState, Command], BareCall] = {}
         self._ends: dict[int, Ends] = {}  # by buffer
-        self._sub_buffers = SubBuffers(self._is_idle)
+        self._sub_buffers = SubBuffers(self._is_idle, self._objects)
 
     def devices(self) -> list[DeviceInfo]:
         return [describe_device(device) for device in all_devices()]
@@ -86,7 +87,7 @@ class OpenCLRuntime:
         self._device = device
         self._chores = cl.CommandQueue(context, device, _PROFILING)
         self._pins = not device.type & cl.device_type.CPU
-        self._reads = SmallReads(self._chores)
+        self._reads = SmallReads(self._chores, self._objects, self._ends)
         tick = NANOSECOND
         if not counts_nanoseconds(device_names(device)[0]):
             with suppress(cl.Error):  # the first real work will say what is wrong
@@ -145,6 +146,8 @@ class OpenCLRuntime:
         released = self._objects.pop(handle, None)
         self._ends.pop(handle, None)
         self._prepared.clear()
+        if released is not None:
+            self._reads.forget()
         if isinstance(released, HostMemory):
             try:
                 released.unpin()
@@ -181,7 +184,14 @@ class OpenCLRuntime:
             if first_event - state.first_bare > _MARK_EVERY:
                 state.mark()
             state.first_bare = state.first_bare or first_event
-            self._enqueue_bare(state, commands)
+            if len(commands) < _LOOP_TURNS or len(set(map(id, commands))) * _LOOP_TURNS > len(
+                commands
+            ):
+                self._enqueue_bare(state, commands)
+            else:  # a loop, whose few commands are worth a kernel each, with its arguments set
+                distinct = {id(each): each for each in commands}
+                calls = {key: self._prepare(state, each) for key, each in distinct.items()}
+                replays.enqueue_all([calls[key] for key in map(id, commands)])
         except cl.Error as error:
             self._refusal = error_name(error)
 
@@ -233,12 +243,11 @@ class OpenCLRuntime:
         guarded: Sequence[int],
         timeout: float | None = None,
     ) -> bytes | None:
-        state, objects = self._ready(queue), self._objects
+        state = self._ready(queue)
         if self._refusal:
             raise self._take_refusal()
-        ends = [(objects[each], self._ends[each]) for each in guarded] if guarded else ()
         try:
-            return self._reads.read(state, objects[buffer], at, nbytes, ends)
+            return self._reads.read(state, buffer, at, nbytes, guarded)
         except cl.Error as error:
             raise _fault(error) from None
 
@@ -451,7 +460,7 @@ class OpenCLRuntime:
         objects, queue = self._objects, state.pointer
         for command in commands:
             if type(command[0]) is str:
-                status = (self._prepared.get((state, command)) or self._prepare(state, command))()
+                status = self._prepare(state, command)()
             else:
                 handle, args, sizes, local, offset = command
                 kernel = objects[handle]
@@ -462,6 +471,8 @@ class OpenCLRuntime:
                 raise CallFailed(status)
 
     def _prepare(self, state: QueueState, command: Command) -> BareCall:
+        if call := self._prepared.get((state, command)):
+            return call
         if len(self._prepared) > _MAX_PREPARED:
             self._prepared.clear()
         call = self._prepared[state, command] = prepare(state.pointer, command, self._objects)

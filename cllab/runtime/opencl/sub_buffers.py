@@ -1,15 +1,13 @@
 """Sub-buffers, released in an order that every driver survives.
 
-NVIDIA's driver crashes if one is released while a later one, with the same origin and another
-size, still exists.
+NVIDIA's driver can crash if one is released while a later one that overlaps it still exists. So
+those of one buffer are released newest first, and until then an unused one is kept for reuse.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 import pyopencl as cl
-
-_Origin = tuple[int, int]  # the parent's handle, and the offset in it
 
 
 @dataclass
@@ -19,43 +17,44 @@ class _SubBuffer:
 
 
 class SubBuffers:
-    """`is_idle` says that no queued command can be holding one."""
+    """`is_idle` says that no queued command can be holding one. `live` has the handles in use."""
 
-    def __init__(self, is_idle: Callable[[], bool]) -> None:
-        self._is_idle = is_idle
-        self._by_origin: dict[_Origin, dict[int, _SubBuffer]] = {}  # by size, oldest first
-        self._by_handle: dict[int, tuple[_Origin, _SubBuffer]] = {}
-        self._untidy: set[_Origin] = set()
+    def __init__(self, is_idle: Callable[[], bool], live: Container[int]) -> None:
+        self._is_idle, self._live = is_idle, live
+        # By the parent's handle, and then by offset and size, oldest first.
+        self._parts: dict[int, dict[tuple[int, int], _SubBuffer]] = {}
+        self._by_handle: dict[int, tuple[int, _SubBuffer]] = {}
+        self._untidy: set[int] = set()
 
     def take(self, handle: int, parent: int, whole: cl.Buffer, offset: int, size: int) -> cl.Buffer:
-        origin = parent, offset
-        found = self._by_origin.get(origin, {}).get(size)
+        found = self._parts.get(parent, {}).get((offset, size))
         found = found or _SubBuffer(whole.get_sub_region(offset, size))
         found.handles.add(handle)
-        self._by_origin.setdefault(origin, {})[size] = found
-        self._by_handle[handle] = origin, found
+        self._parts.setdefault(parent, {})[offset, size] = found
+        self._by_handle[handle] = parent, found
         return found.buffer
 
     def release(self, handle: int) -> None:
         if taken := self._by_handle.pop(handle, None):
-            origin = taken[0]
             taken[1].handles.discard(handle)
+            self._untidy.add(taken[0])
             del taken
-            self._untidy.add(origin)
         self.tidy()
 
     def tidy(self) -> None:
         """Lets go of the unused ones that no later one has to outlive."""
-        for origin in list(self._untidy):
-            sizes = self._by_origin.get(origin, {})
-            if len(sizes) > 1 and not self._is_idle():
+        is_idle = self._untidy and self._is_idle()
+        for parent in list(self._untidy):
+            parts = self._parts[parent]
+            # One that a command holds ends later, and by then there may be a newer one.
+            if not is_idle and (len(parts) > 1 or parent in self._live):
                 continue
-            while sizes and not _is_used(next(reversed(sizes.values())), is_last=len(sizes) == 1):
-                sizes.popitem()
-            if not sizes:
-                self._by_origin.pop(origin, None)
-            if not sizes or next(reversed(sizes.values())).handles:
-                self._untidy.discard(origin)
+            while parts and not _is_used(next(reversed(parts.values())), is_last=len(parts) == 1):
+                parts.popitem()
+            if not parts:
+                del self._parts[parent]
+            if not parts or next(reversed(parts.values())).handles:
+                self._untidy.discard(parent)
 
 
 def _is_used(each: _SubBuffer, *, is_last: bool) -> bool:

@@ -131,7 +131,7 @@ class Worker:
     def alive(self) -> bool:
         return not self._closed and self._process.poll() is None
 
-    def close(self) -> None:
+    def close(self, *, waits: bool = True) -> None:
         if self._closed:
             return
         self._closed = True
@@ -147,7 +147,7 @@ class Worker:
             self.drain()
             self._outbox.clear()
             self._files.close()
-        reap_process(self._process)
+        reap_process(self._process, waits=waits)
 
     def _keep_stderr(self, data: bytes) -> None:
         self.stderr += data[: MAX_STDERR_BYTES - len(self.stderr)]
@@ -209,7 +209,7 @@ class Worker:
 @atexit.register
 def _close_all() -> None:
     for worker in list(_running):
-        worker.close()
+        worker.close(waits=False)
 
 
 at_fork(after_in_child=_close_all)

@@ -43,11 +43,15 @@ def start_process(
     return process
 
 
-def reap_process(process: "subprocess.Popen[bytes]") -> None:
+def reap_process(process: "subprocess.Popen[bytes]", *, waits: bool) -> None:
+    """A GPU's driver takes a while to let go, which Python need not wait for as it exits."""
     try:
-        process.wait(0.25)
-    except subprocess.TimeoutExpired:  # a GPU's driver can take a while to let go
-        threading.Thread(target=process.wait, daemon=True).start()
+        process.wait(0.25 if waits else 0)
+    except subprocess.TimeoutExpired:
+        if waits:
+            threading.Thread(target=process.wait, daemon=True).start()
+        else:
+            process.returncode = 0  # or it would warn that it is still running
     _log.debug("worker %d ended with status %s", process.pid, process.returncode)
 
 

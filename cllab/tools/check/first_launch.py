@@ -73,6 +73,14 @@ class _History:
 _histories: weakref.WeakKeyDictionary[BuiltKernel, _History] = weakref.WeakKeyDictionary()
 
 
+def is_due(call: Invocation, *, always: bool) -> bool:
+    """Whether `check_first` has more to do than to read the launch's sizes."""
+    history = _histories.get(call.built)
+    if not call.ndrange.count or (history and _form(call) in history.forms and not always):
+        return False
+    return not (call.signature.stateful or is_proved_safe(call))
+
+
 def check_first(call: Invocation, *, always: bool) -> bool:
     """Raises KernelFault if the launch must not run. Returns whether its like needs no check."""
     history = _histories.get(call.built) or _histories.setdefault(call.built, _History())

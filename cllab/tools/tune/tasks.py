@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cllab.engine.devices.device import Device
-from cllab.engine.devices.selection import active, devices, use
+from cllab.engine.devices.selection import activate, active, devices
 from cllab.model.estimate import Standing
 from cllab.model.outcome import Outcome
 from cllab.runtime.forks import at_fork
@@ -140,7 +140,7 @@ def _device(initiator: Initiator) -> Device:
     if active.device:
         return active.device
     nearby = devices() if initiator.model and initiator.host == socket.gethostname() else []
-    return use(next((d for d in nearby if DeviceModel.of(d.info) == initiator.model), None))
+    return activate(next((d for d in nearby if DeviceModel.of(d.info) == initiator.model), None))
 
 
 def _forget_parents_pools() -> None:

@@ -315,7 +315,7 @@ def test_device_arrays_that_fit(type_name, dtype, shape, elements):
 @pytest.mark.parametrize(
     ("type_name", "dtype", "message"),
     [
-        ("float", "f8", " is float64. Pass cllab.array(x.numpy().astype(np.float32))."),
+        ("float", "f8", " is float64. Pass x.astype(np.float32)."),
         (
             "float3",
             "f4",

@@ -68,7 +68,7 @@ def test_a_sweep_has_as_many_workers_as_fit(device, tmp_path, monkeypatch):
 
     def width(**settings):
         with container(tmp_path, **settings), open_scheduler(None, problem, 100) as scheduler:
-            return scheduler._width
+            return scheduler.width
 
     assert width(memory=256 * MIB) == 1
     assert width(memory=2048 * MIB) <= 2 < width(memory=6000 * MIB)

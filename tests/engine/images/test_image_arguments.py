@@ -76,7 +76,7 @@ def test_a_recording_takes_images_of_one_channel_type(kernels, rgb):
     np.testing.assert_array_equal(second.numpy(), 255 - rgb[:, ::-1])
     with step:
         kernels.invert(second, first)
-    with pytest.raises(cllab.ArgumentError, match="read as floats by every launch, or as integers"):
+    with pytest.raises(cllab.ArgumentError, match="read as floats by every launch or as integers"):
         step.replay()
 
 

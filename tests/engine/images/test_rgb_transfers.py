@@ -31,7 +31,10 @@ def test_every_channel_type_keeps_its_bits(device, all_large, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "f2", "f4"])
-def test_a_kernel_reads_opaque(kernels, all_large, rgb, dtype):
+def test_a_kernel_reads_opaque(kernels, device, all_large, rgb, dtype):
+    formats = device.info.images.formats["image2d_t"]["read_only"]
+    if dtype == "i1" and ("RGBA", "SNORM_INT8") not in formats:
+        pytest.skip("the device has no such images")
     seen = np.zeros((*rgb.shape[:2], 4), np.float32)
     kernels.floats.over(rgb)(rgb.astype(dtype), seen)
     equal(seen[..., 3], 1)

@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 
 import cllab
@@ -37,6 +39,7 @@ def test_an_empty_array_is_unset_though_its_memory_was_used_before(kernels):
 def test_the_pool_keeps_to_its_size_and_counts_as_no_array(device, monkeypatch):
     session = cllab.zeros(1).region.session
     pool = session.owned(ArrayPool)
+    gc.collect()
     pool.give_back()
     monkeypatch.setattr(pool, "_max_bytes", 1 << 20)
     before, held = device.memory_in_use, sum(session.user_memory.values())

@@ -82,6 +82,8 @@ def test_operations_show_in_a_profile(device):
         (lambda x: x + floats(), r"not a ndarray. Convert that with cllab.array\(y\)"),
         (lambda x: floats() * x, r"not a ndarray. Convert that with cllab.array\(y\)"),
         (lambda x: x + x[:4], r"arrays of one shape, not \(8,\) and \(4,\)"),
+        (np.sqrt, r"np.sqrt cannot do this on the device. .* x.numpy\(\)"),
+        (lambda x: floats().__iadd__(x), "np.add cannot do this"),
         (lambda x: x**2, r"A square is x \* x"),
         (lambda x: x @ x, r"use x.dot\(y\)"),
         (lambda x: x & x, "does not take float32 and float32"),
@@ -103,6 +105,21 @@ def test_the_rest_is_refused_with_the_way_to_do_it(device, mistake, said):
     with pytest.raises(cllab.ArgumentError, match=said):
         mistake(x)
     assert np.array_equal(x, floats())
+
+
+def test_numpys_other_attributes_are_missing_with_the_way_to_them(device):
+    for name, said in {"T": r"use x.numpy\(\).T", "get": r"x.numpy\(\)", "sun": "'sun'$"}.items():
+        with pytest.raises(AttributeError, match=said):
+            getattr(cllab.zeros(2), name)
+
+
+def test_a_reduction_serves_as_a_number(kernels):
+    x = cllab.array(floats())
+    count = (x > 2.5).sum()
+    assert (str(count), round(x.max() / 3, 1), range(count)) == ("6", 2.7, range(6))
+    assert cllab.zeros(count).shape == x[:count].shape == (6,)
+    kernels.twice.over(count)(x)
+    assert np.array_equal(+x, [2, 4, 6, 8, 10, 12, 7, 8])
 
 
 def test_a_freed_array_is_refused_even_where_its_like_was_used(device):

@@ -1,5 +1,6 @@
 """The check that a plain launch gets."""
 
+import contextlib
 import multiprocessing
 import warnings
 from dataclasses import replace
@@ -233,7 +234,7 @@ def test_work_on_a_stream_is_checked_with_the_data_that_it_will_have(program):
     assert finding_of(program.pairs.over(8, stream=stream), x, y)[0] == "out-of-bounds"
 
 
-def test_a_recording_is_checked_as_far_as_its_data_is_there(program):
+def test_a_recording_is_checked(program):
     at, x, y = cllab.zeros(8, np.int32), cllab.array(ints(8)), cllab.zeros(8, np.int32)
     with cllab.record() as right:
         program.fill.over(8)(at, 7)
@@ -243,6 +244,27 @@ def test_a_recording_is_checked_as_far_as_its_data_is_there(program):
     with cllab.record() as wrong:
         program.pairs.over(8)(x, y)
     assert finding_of(wrong.replay) == ("out-of-bounds", 3, "x")
+
+
+@pytest.mark.parametrize("block", [contextlib.nullcontext, cllab.queued])
+def test_a_later_step_is_checked_on_what_the_earlier_ones_give_it(program, block):
+    size = 16 if block is cllab.queued else 12
+    at, x, y = cllab.full(size, -9, np.int32), cllab.array(ints(size)), cllab.zeros(size, np.int32)
+    turns = cllab.zeros(1, np.int32)
+
+    def recording(shift):
+        with cllab.record() as step:
+            turns[...] += 1
+            at.fill(shift)
+            at[...] += turns.sum()
+            program.gather.over(size)(at, x, y)
+        return step
+
+    with block():
+        assert finding_of(recording(size).replay)[::2] == ("out-of-bounds", "x")
+        assert turns[0] == 0 and (at == -9).all()
+        recording(0).replay(3)
+        assert turns[0] == 3 and (y == 2).all()
 
 
 def test_what_one_kernel_leaves_unset_is_found_in_the_next(program):
