@@ -17,12 +17,6 @@ PUBLIC = {
     for module in (cllab, spirv)
     for name in module.__all__
 }
-# These have a docstring, and only this is missing from it.
-ALLOWED = {
-    "cllab.Array": {".live"},
-    "cllab.Stream": {"an example"},
-    "cllab.bench": {"an example", "args", "by_name"},
-}
 
 
 def is_example(paragraph):
@@ -55,7 +49,7 @@ def gaps(value):
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_is_explained(name):
-    assert set(gaps(PUBLIC[name])) - ALLOWED.get(name, set()) == set()
+    assert set(gaps(PUBLIC[name])) == set()
 
 
 @pytest.mark.parametrize("magic", Flags.by_magic)

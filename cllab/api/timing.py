@@ -18,13 +18,15 @@ from cllab.tools.bench.series import bench_series
 
 
 def bench(work: Callable[..., object] | Recording, /, *args: Any, **by_name: Any) -> Timing:
-    """Times a function or a recording as a whole, as in `cllab.bench(solve, b)`.
+    """Times a function or a recording as a whole, and returns a `Timing`.
 
-    A function is called many times with the other arguments, inside `cllab.queued()`, and timed by
-    the wall clock until its work has ended. As with `%timeit`, what it changes stays changed.
+        print(cllab.bench(solve, b))
 
-    A recording's time is that of one turn, on the device. Its arrays get their values back.
-    A kernel or a launch is timed as by its own `.bench`.
+    work: a function is called many times inside `cllab.queued()`, and timed by the wall clock until
+        the device has finished. As with `%timeit`, what it changes stays changed. A recording's
+        time is that of one turn, on the device, and its arrays get their values back. A kernel or
+        a launch is timed as by its own `.bench`.
+    args, by_name: the arguments for a function or a kernel.
     """
     if isinstance(work, Kernel | Launch):
         return work.bench(*args, **by_name)

@@ -18,7 +18,14 @@ After = Work | Iterable[Work | None] | None
 class Stream:
     """Work on one stream runs in order; different streams may overlap.
 
-    Results reach ordinary numpy arrays, and failures are raised, at the next wait.
+        with cllab.Stream() as stream:
+            twice.over(x, stream=stream)(x)
+
+    Python goes on meanwhile. Results reach ordinary numpy arrays, and failures are raised, at the
+    next wait, such as the end of that block.
+
+    name: what timelines and errors call it.
+    device: another device than the active one.
     """
 
     def __init__(self, name: str | None = None, *, device: Which | None = None) -> None:

@@ -184,6 +184,7 @@ class Array(Arithmetic, DeviceData):
         return array, (self.numpy(),)
 
     def live(self, what: str = "This array") -> Region:
+        """For cllab's own use: its memory. Raises DataLost if that is gone."""
         self.region.memory.check_alive(what, "numpy arrays and cllab.pinned ones")
         return self.region
 
