@@ -9,16 +9,29 @@ import pytest
 import cllab
 from tests.needs import require
 
+SLOW = {"browser", "docs", "endurance", "lesson", "packaging"}
+
 
 def pytest_configure():
     # A shell starts a background job with SIGINT ignored, and the tests press Stop.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
 def pytest_collection_modifyitems(items):
     for item in items:
+        if any(mark.name in SLOW for mark in item.iter_markers()):
+            item.add_marker(pytest.mark.slow)
         if "device" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.driver)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """The tests of one file share builds and Jupyter kernels, so they stay in one process."""
+    from xdist.scheduler import LoadFileScheduling
+
+    return LoadFileScheduling(config, log) if config.getvalue("dist") == "load" else None
 
 
 def pytest_collection_finish():
