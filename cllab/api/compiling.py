@@ -23,23 +23,25 @@ def compile(
     options: Flags = "",
     link: Names = (),
     route: str | None = None,
+    language: str | None = None,
 ) -> Program:
-    """Builds OpenCL C or SPIR-V on the active device, and returns its `Program`.
+    """Builds OpenCL C, CUDA C or SPIR-V on the active device, and returns its `Program`.
 
         program = cllab.compile("kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }")
         program.twice(x)
 
-    source: OpenCL C as text, or SPIR-V as bytes or a `spirv.Module`.
+    source: OpenCL C or CUDA C as text, or SPIR-V as bytes or a `spirv.Module`.
     defines: macros by name, such as {"TILE": 16}. For SPIR-V, they set specialisation constants.
     include: folders to look for includes in.
     options: flags for the compiler, such as "-cl-fast-relaxed-math".
     link: the names of libraries from `cllab.library`.
     route: for SPIR-V, "native" or "translated" forces how it reaches the device.
+    language: "cuda" for CUDA C. Text is otherwise taken as OpenCL C.
     """
     start_workers()
     from cllab.api.building import from_source
 
-    return from_source(source, defines, include, options, link, route)
+    return from_source(source, defines, include, options, link, route, language)
 
 
 def load(
@@ -49,18 +51,20 @@ def load(
     options: Flags = "",
     link: Names = (),
     route: str | None = None,
+    language: str | None = None,
 ) -> Program:
     """Builds a `Program` from files. An edit to a file that they include rebuilds it.
 
         add = cllab.load("add.cl", defines={"N": 8}).add
 
-    paths: .cl files, which are joined in order, or .spv and .spvasm files, which are linked.
+    paths: .cl or .cu files, which are joined in order, or .spv and .spvasm files, which are linked.
     defines, include, options, link, route: as for `cllab.compile`.
+    language: "opencl" or "cuda", where the files' suffixes do not say which.
     """
     start_workers()
     from cllab.api.building import from_files
 
-    return from_files(paths, defines, include, options, link, route)
+    return from_files(paths, defines, include, options, link, route, language)
 
 
 def header(name: str, source: str) -> None:

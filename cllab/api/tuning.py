@@ -8,14 +8,15 @@ from numbers import Real
 from typing import Any
 
 from cllab.analysis.source.flattening import SourceFile, read_file
+from cllab.api.building import front_end_of, language_of
 from cllab.api.comparing import Arguments, split_arguments
 from cllab.api.kernel import Kernel
 from cllab.api.program import Program, builds_of
 from cllab.api.sweep import Sweep
 from cllab.engine.devices.interrupts import listen_for_stop
 from cllab.engine.devices.selection import active, check_timeout
+from cllab.frontends.cuda_c import CUDA_SUFFIXES
 from cllab.frontends.interface import FrontEnd
-from cllab.frontends.opencl_c import OpenCLFrontEnd
 from cllab.frontends.registry import PathLike, make_unit
 from cllab.frontends.spirv_module import SUFFIXES, joined, read_module, spirv_front_end
 from cllab.model.errors import ArgumentError, BuildError
@@ -172,7 +173,8 @@ def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[Fr
         given, options = Program(spirv_front_end(given, options=options)), ""
     if is_text:
         files = [_source_file(part, is_listed=part is not given) for part in parts]
-        return OpenCLFrontEnd.prepare(make_unit(files, None, (), options, ())), name
+        language = language_of([file.name for file in files])
+        return front_end_of(make_unit(files, None, (), options, (), language)), name
     if not isinstance(given, Kernel | Program):
         raise ArgumentError(
             "cllab.tune takes a kernel, OpenCL C text, a SPIR-V module, a path or a list of "
@@ -189,7 +191,7 @@ def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[Fr
 
 def _source_file(part: PathLike, *, is_listed: bool) -> SourceFile:
     """In a list, a file may have any suffix, as for `cllab.load`."""
-    if isinstance(part, str) and not _names_file(part, (".cl",)):
+    if isinstance(part, str) and not _names_file(part, (".cl", *CUDA_SUFFIXES)):
         is_path = is_listed and set(part).isdisjoint("\n;{#")
         return read_file(part) if is_path else SourceFile("", part)
     return read_file(part)

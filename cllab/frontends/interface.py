@@ -66,6 +66,7 @@ class Lowering:
     locate: Callable[[tuple[int, int]], Place]  # from a unit's number and a line of its text
     own_lines: frozenset[tuple[int, int]] = frozenset()  # those that come from cllab.h
     is_translation: bool = False
+    listing: Callable[[], Sequence[Place]] = tuple  # the user's lines, if some lead to no text
 
 
 # Gives each kernel as it will be once it is built. It may wait, and is called on another thread.
@@ -100,5 +101,8 @@ class FrontEnd(Protocol):
         """Why every value of this define would give the same code; empty if it would not."""
 
     def lowered(self, kernel: str, build: Build) -> Lowering: ...
+
+    def opencl_text(self) -> str:
+        """The program as OpenCL C, for a person to read."""
 
     def to_spirv(self) -> Module: ...

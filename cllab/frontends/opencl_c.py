@@ -13,7 +13,7 @@ from cllab.analysis.signatures.reading import Reading, Slip
 from cllab.analysis.signatures.reconcile import reconcile
 from cllab.analysis.slips.defines import misspelt_defines
 from cllab.analysis.source.directives import blank_comments
-from cllab.analysis.source.flattening import Source, flatten
+from cllab.analysis.source.flattening import flatten
 from cllab.analysis.source.logs import parse_log
 from cllab.analysis.source.options import check_standard, parse_options
 from cllab.frontends.interface import Build, Compiled, Compiler, Lowering
@@ -33,7 +33,6 @@ from cllab.runtime.protocol import BuildRequest, Unit
 from cllab.runtime.quirks import quirks_of
 from cllab.spirv.module import Module, compile_flat
 
-_OWN_HEADER = "cllab.h"
 _Stamp = tuple[int, int, int] | None
 _PYOPENCL_HEADERS = [folder / "cl"] if (folder := pyopencl_folder()) else []
 
@@ -124,7 +123,7 @@ class OpenCLFrontEnd:
         return [(each, self._lowering(name, units)) for name, each in signatures.items()]
 
     def _lowering(self, kernel: str, units: Sequence[Unit]) -> Lowering:
-        own = ((at, line) for at, unit in enumerate(self.units) for line in _own_lines(unit.source))
+        own = ((at, line) for at, unit in enumerate(self.units) for line in unit.source.own_lines())
         return Lowering(
             kernel,
             tuple(str(unit.code) for unit in units),
@@ -135,6 +134,9 @@ class OpenCLFrontEnd:
 
     def to_spirv(self) -> Module:
         return joined([compile_flat(unit.source, unit.options) for unit in self.units])
+
+    def opencl_text(self) -> str:
+        return self.text
 
     def build(self, compiler: Compiler) -> Build:
         info = compiler.info
@@ -269,7 +271,8 @@ def _with_libraries(origin: UnitSource) -> list[UnitSource]:
 
 def _flatten(origin: UnitSource) -> FlatUnit:
     include = [*origin.options.include, *_PYOPENCL_HEADERS]
-    source = flatten(origin.files, include, registry.headers, dict(origin.options.defines))
+    defines, with_assert = dict(origin.options.defines), origin.language == "opencl"
+    source = flatten(origin.files, include, registry.headers, defines, with_assert=with_assert)
     return FlatUnit(source, origin.options, origin.link)
 
 
@@ -279,11 +282,3 @@ def _stamp(path: Path) -> _Stamp:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def _own_lines(source: Source) -> list[int]:
-    users = {*source.headers, *(path.name for path in source.files)}
-    if _OWN_HEADER in users or "CLLAB_H" not in source.text:
-        return []
-    numbers = range(1, source.text.count("\n") + 1)
-    return [number for number in numbers if source.locate(number).file == _OWN_HEADER]

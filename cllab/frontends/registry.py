@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cllab.analysis.source.flattening import SourceFile
 from cllab.analysis.source.options import Options, parse_options
+from cllab.model.dialect import Language
 
 PathLike = str | os.PathLike[str]
 Defines = Mapping[str, object] | Iterable[str] | None
@@ -23,17 +24,23 @@ class UnitSource:
     files: tuple[SourceFile, ...]
     options: Options
     link: tuple[str, ...] = ()
+    language: Language = "opencl"
 
 
 def make_unit(
-    files: Iterable[SourceFile], defines: Defines, include: Folders, options: Flags, link: Names
+    files: Iterable[SourceFile],
+    defines: Defines,
+    include: Folders,
+    options: Flags,
+    link: Names,
+    language: Language = "opencl",
 ) -> UnitSource:
     parsed = parse_options(options, defines, include)
     # A rebuild has to find the same files after the current folder has changed.
     with contextlib.suppress(FileNotFoundError):  # it was deleted
         parsed = replace(parsed, include=(*parsed.include, Path.cwd()))
     return UnitSource(
-        tuple(files), parsed, (link,) if isinstance(link, str) else tuple(map(str, link))
+        tuple(files), parsed, (link,) if isinstance(link, str) else tuple(map(str, link)), language
     )
 
 

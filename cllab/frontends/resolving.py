@@ -59,7 +59,9 @@ class PendingReading:
         elif all(chosen):
             own, *libraries = (unit.for_libclang(compiler) for unit in self.units)
             bits = compiler.info.address_bits
-            self._future = _ask("cllab.analysis.signatures.kernels:read", *own, bits, libraries)
+            self._future = ask_reader(
+                "cllab.analysis.signatures.kernels:read", *own, bits, libraries
+            )
         else:
             self._future.set_result(Reading(problem="the driver did not say which #if hold"))
 
@@ -95,7 +97,7 @@ def with_precision_chosen(unit: FlatUnit, compiler: Compiler, *, linked: bool) -
         return unit
     text, bits = live.for_libclang(compiler), compiler.info.address_bits
     try:
-        double = _ask(
+        double = ask_reader(
             "cllab.analysis.signatures.precision:uses_double", text, bits, linked
         ).result()
     except ReaderFailure:
@@ -105,7 +107,7 @@ def with_precision_chosen(unit: FlatUnit, compiler: Compiler, *, linked: bool) -
     return replace(unit, source=unit.source.with_defines(defines, double=double))
 
 
-def _ask(function: str, *args: object) -> Future[Any]:
+def ask_reader(function: str, *args: object) -> Future[Any]:
     """libclang is not asked the same again, unless it failed: the cause may have passed."""
     key = hashlib.sha256(repr((function, args)).encode()).digest()
     future = _libclang_answers.get(key)

@@ -52,6 +52,9 @@ class SpirvFrontEnd:
     def to_spirv(self) -> Module:
         return self.module
 
+    def opencl_text(self) -> str:
+        return self.module.to_source()
+
     def lowered(self, kernel: str, build: Build) -> Lowering:
         from cllab.spirv.translate import translate  # large, and most sessions never need it
 

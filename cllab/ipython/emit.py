@@ -12,7 +12,7 @@ def emitted(program: Program, form: str | None) -> Module | Markup | None:
     if form == "spirv":
         return builds_of(program).front_end.to_spirv()
     if form == "source":
-        return _listing(builds_of(program).front_end.to_spirv().to_source())
+        return _listing(builds_of(program).front_end.opencl_text())
     return _binary(program) if form == "binary" else None
 
 

@@ -1,4 +1,4 @@
-"""`%%clkernel` and `%clkernel`."""
+"""`%%clkernel` and `%%cudakernel`, and their forms for files."""
 
 import argparse
 from typing import Any
@@ -18,6 +18,7 @@ from cllab.ipython.flags import Flags, variable_name
 from cllab.ipython.live_flag import live_from_cell
 from cllab.ipython.namespace import publish, rebuilding, report
 from cllab.model.advice import called_from
+from cllab.model.dialect import Language
 from cllab.render.view import paragraph
 from cllab.teaching import grade
 
@@ -29,21 +30,41 @@ FLAGS = Flags(
     "    y[get_global_id(0)] = sin(get_global_id(0) / 20.0f);\n"
     "}",
 )
-FLAGS.add_argument("files", nargs="*", metavar="FILE", help="files that come before the cell")
-FLAGS.add_argument(
-    "-D", dest="defines", action="append", default=[], metavar="NAME=VALUE", help="define a macro"
+CUDA_FLAGS = Flags(
+    "%%cudakernel",
+    "Builds CUDA C for any device, and gives each kernel its name in the notebook.",
+    "%%cudakernel --grid 4 --block 64 --show y\n"
+    "__global__ void wave(float *y) {\n"
+    "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+    "    y[i] = sinf(i / 20.0f);\n"
+    "}",
 )
-FLAGS.add_argument(
-    "-I",
-    dest="include",
-    action="append",
-    default=[],
-    metavar="FOLDER",
-    help="look for includes there",
-)
-FLAGS.add_dashed("-o", "--options", action="append", default=[], help="flags for the compiler")
-FLAGS.add_argument("--name", type=variable_name, help="keep the program in this variable")
-FLAGS.add_argument("--header", metavar="NAME.h", help="make the cell includable from others")
+
+
+def _add_build_flags(flags: Flags) -> None:
+    flags.add_argument("files", nargs="*", metavar="FILE", help="files that come before the cell")
+    flags.add_argument(
+        "-D",
+        dest="defines",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="define a macro",
+    )
+    flags.add_argument(
+        "-I",
+        dest="include",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="look for includes there",
+    )
+    flags.add_dashed("-o", "--options", action="append", default=[], help="flags for the compiler")
+    flags.add_argument("--name", type=variable_name, help="keep the program in this variable")
+    flags.add_argument("--header", metavar="NAME.h", help="make the cell includable from others")
+
+
+_add_build_flags(FLAGS)
 FLAGS.add_argument("--library", metavar="NAME", help="compile the cell for --link")
 FLAGS.add_argument("--link", action="append", default=[], metavar="NAME", help="link a library")
 FLAGS.add_argument(
@@ -51,16 +72,39 @@ FLAGS.add_argument(
 )
 add_launch_flags(FLAGS)
 
+_add_build_flags(CUDA_FLAGS)
+CUDA_FLAGS.add_argument(
+    "--emit",
+    choices=("source", "spirv", "binary"),
+    help="also show it as OpenCL C, as SPIR-V, or as the driver built it",
+)
+CUDA_FLAGS.add_argument("--grid", dest="groups", nargs="+", metavar="X,Y", help="as --groups")
+CUDA_FLAGS.add_argument("--block", dest="local", nargs="+", metavar="X,Y", help="as --local")
+CUDA_FLAGS.set_defaults(library=None, link=[])
+add_launch_flags(CUDA_FLAGS)
+
 
 @magics_class
 class KernelMagics(Magics):
     @no_var_expand
     @line_cell_magic
     def clkernel(self, line: str, cell: str | None = None) -> Any:
+        return self._build(FLAGS, "opencl", line, cell)
+
+    @no_var_expand
+    @line_cell_magic
+    def cudakernel(self, line: str, cell: str | None = None) -> Any:
+        return self._build(CUDA_FLAGS, "cuda", line, cell)
+
+    clkernel.__doc__ = FLAGS.format_help()
+    cudakernel.__doc__ = CUDA_FLAGS.format_help()
+
+    def _build(self, parser: Flags, language: Language, line: str, cell: str | None) -> Any:
         shell = self.shell
         assert shell
         with rebuilding(shell, cell or "", None):
-            flags = FLAGS.read(line, shell.user_ns)
+            flags = parser.read(line, shell.user_ns)
+        flags.magic, flags.language = parser.prog, language
         if flags.header or flags.library:
             _define_part(flags, cell)
             return None
@@ -72,8 +116,6 @@ class KernelMagics(Magics):
         ):
             program = build_unit(_unit(flags, files))
         return present(shell, program, flags)
-
-    clkernel.__doc__ = FLAGS.format_help()
 
 
 def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:
@@ -87,7 +129,8 @@ def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:
         with called_from("cell"):
             (live_from_cell if flags.live else launch_from_cell)(program, flags, shell.user_ns)
     else:
-        nothing = 'Built, but there is no kernel in it. One begins with "kernel void".'
+        word = "__global__" if vars(flags).get("language") == "cuda" else "kernel"
+        nothing = f'Built, but there is no kernel in it. One begins with "{word} void".'
         report(program, repr(program) if program.kernels else nothing, notices)
     return emitted(program, flags.emit)
 
@@ -111,13 +154,15 @@ def _define_part(flags: argparse.Namespace, cell: str | None) -> None:
 
 def _files(flags: argparse.Namespace, cell: str | None, cell_name: str = "") -> list[SourceFile]:
     if cell is None and not flags.files:
-        raise UsageError("%clkernel takes files. For source in the cell, write %%clkernel.")
+        magic = flags.magic
+        raise UsageError(f"{magic[1:]} takes files. For source in the cell, write {magic}.")
     in_cell = [] if cell is None else [SourceFile(cell_name, cell, first_line=2)]
     return [*map(read_file, flags.files), *in_cell]
 
 
 def _unit(flags: argparse.Namespace, files: list[SourceFile]) -> UnitSource:
-    return make_unit(files, flags.defines, flags.include, " ".join(flags.options), flags.link)
+    options = " ".join(flags.options)
+    return make_unit(files, flags.defines, flags.include, options, flags.link, flags.language)
 
 
 def _grade(program: Program, flags: argparse.Namespace) -> None:

@@ -49,6 +49,7 @@ class DeviceInfo:
     images: ImageLimits | None = field(repr=False, hash=False)
     uneven_groups: bool = field(default=False, repr=False)  # the last work-group may be smaller
     unified_memory: bool = field(default=False, repr=False)  # as an integrated GPU says it has
+    exact_division: bool = field(default=False, repr=False)  # it can round / and sqrt rightly
 
     @property
     def uses_host_memory(self) -> bool:

@@ -1,7 +1,9 @@
 """One bug that a check found, however many work-items ran into it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
+
+from cllab.model.dialect import Language, worded
 
 FindingKind = Literal[
     "out-of-bounds",
@@ -39,6 +41,14 @@ class Finding:
     work_items: tuple[WorkItem, ...] = ()  # up to two examples
     variable: str = ""  # the parameter or variable concerned, where there is one
     index: int | None = None  # of an example element, counted flat
+    language: Language = field(default="opencl", repr=False)  # whose words it uses
+
+    def in_words_of(self, language: Language) -> "Finding":
+        """With CUDA's thread and block for work-item and group, if the `language` is "cuda"."""
+        message, cure, name = (
+            worded(t, language) for t in (self.message, self.cure, self.variable)
+        )
+        return replace(self, message=message, cure=cure, variable=name, language=language)
 
     @property
     def line(self) -> int | None:

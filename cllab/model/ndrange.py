@@ -2,8 +2,9 @@
 
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from cllab.model.dialect import Language, worded
 from cllab.model.units import plural
 
 Sizes = tuple[int, ...]
@@ -16,6 +17,7 @@ class NDRange:
     sizes: Sizes
     local: Sizes | None = None
     offset: Sizes | None = None
+    language: Language = field(default="opencl", repr=False, compare=False)  # of its kernel
 
     @property
     def count(self) -> int:
@@ -32,7 +34,7 @@ class NDRange:
             text += f" in groups of {format_sizes(self.local)}"
         if self.offset:
             text += f" from ({', '.join(map(str, self.offset))})"
-        return text
+        return worded(text, self.language)
 
 
 def format_sizes(sizes: Sizes) -> str:

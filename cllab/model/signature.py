@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cllab.model.dialect import Language
 from cllab.model.safety import Formula, Safety
 from cllab.model.slips import Slips
 
@@ -40,6 +41,7 @@ class Param:
     access: Access | None = None  # of an image
     pixel_kinds: frozenset[PixelKind] = frozenset()  # suffixes of the read_image* and write_image*
     read: bool = True  # false only where the kernel is known not to read through it
+    declared: str = ""  # its type as CUDA C spells it, in a kernel of that language
 
     @property
     def keyword(self) -> str:
@@ -54,13 +56,16 @@ class Param:
     @property
     def c_type(self) -> str:
         """Its type as C spells it, such as "global const float *"."""
+        if self.declared:
+            return self.declared
         if self.kind == "pointer":
             const = "const " if self.const and self.space != "constant" else ""
             return f"{self.space} {const}{self.type_name} *"
         return f"{self.access} {self.type_name}" if self.access else self.type_name
 
     def __str__(self) -> str:
-        return f"{self.c_type}{'' if self.kind == 'pointer' else ' '}{self.name}".rstrip()
+        start, bracket, end = self.c_type.partition(")" if "(*" in self.c_type else "[")
+        return f"{start}{'' if start.endswith('*') else ' '}{self.name}{bracket}{end}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -100,9 +105,12 @@ class Signature:
     )
     slips: Slips = field(default=Slips(), repr=False, compare=False)
     private_bytes: int = field(default=0, repr=False, compare=False)  # of its private arrays
+    language: Language = "opencl"
+    uses_warps: bool = False  # what it computes depends on which threads make up each warp
 
     def __str__(self) -> str:
-        return f"kernel void {self.name}({', '.join(map(str, self.params))})"
+        keyword = "__global__" if self.language == "cuda" else "kernel"
+        return f"{keyword} void {self.name}({', '.join(map(str, self.params))})"
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ class Quirks:
     no_cache_environment: tuple[tuple[str, str], ...]
     # NVIDIA's linker crashes on units that call printf.
     linker_fails_on_printf: bool
+    # NVIDIA's compiler takes inline PTX, and so has CUDA's warp functions.
+    takes_ptx: bool
     # Roughly the host memory of a worker that has built a kernel. PoCL keeps its whole library.
     worker_bytes: int
 
@@ -69,6 +71,7 @@ def quirks_of(info: DeviceInfo) -> Quirks:
         verbose_log_flags=("-cl-nv-verbose",) if nvidia else (),
         no_cache_environment=(("CUDA_CACHE_DISABLE", "1"),) if nvidia else (),
         linker_fails_on_printf=nvidia,
+        takes_ptx=nvidia,
         worker_bytes=(360 if pocl else 160) << 20,
     )
 

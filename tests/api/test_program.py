@@ -213,13 +213,17 @@ def test_link_mistakes_name_the_symbol():
     assert scaled(cllab.compile(source.replace("factor", "other"), link="twin")) == [0, 2, 4]
 
 
-def test_pasted_cuda_gets_the_opencl_spelling(device):
-    with pytest.raises(cllab.BuildError, match="In OpenCL write kernel"):
-        cllab.compile("__global__ void k(float *x) { }")
-    with pytest.raises(cllab.BuildError) as caught:
-        cllab.compile("kernel void k(global int *x) {\n x[threadIdx.x] = 1;\n __syncthreads();\n}")
-    assert "get_local_id(0)" in str(caught.value)
-    assert "barrier(" in str(caught.value) or "NVIDIA" in device.platform  # where it is built in
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__global__ void k(float *x) { }",
+        "kernel void k(global int *x) { x[threadIdx.x] = 1; }",
+        "#include <cuda_runtime.h>",
+    ],
+)
+def test_pasted_cuda_is_sent_to_its_own_magic(device, source):
+    with pytest.raises(cllab.BuildError, match="Build it with %%cudakernel"):
+        cllab.compile(source)
 
 
 def test_a_warning_is_shown_on_its_line_and_chatter_is_not():

@@ -27,6 +27,7 @@ from cllab.analysis.instrument.reached import EditedUnit, ReachedCode
 from cllab.analysis.instrument.rewriter import Support
 from cllab.analysis.instrument.storage import StorageTable
 from cllab.analysis.parse.syntax import Kind, Node, TypeKind, offset_of, span
+from cllab.analysis.source.renaming import users_name
 from cllab.model.accesses import Operation
 
 MAX_NESTING = 8  # of accesses within accesses: each level doubles the text that the driver reads
@@ -41,6 +42,7 @@ _PLAIN_ATOMICS: dict[str, Operation] = {
     "flag_clear": "write",
 }
 _SECOND_RESULTS = ("fract", "frexp", "lgamma_r", "modf", "remquo", "sincos")
+_WARP_EXCHANGES = ("cuda_warp_", "cuda_block_")  # their memory is not the user's
 _NEEDS_REAL_POINTERS = ("to_global", "to_local", "to_private", "get_fence", "enqueue_kernel")
 
 
@@ -106,7 +108,8 @@ class AccessProbe:
         if target is None or target[0] == "generic":
             return ""
         declared = (self._unit.number, parameter.location.line)
-        self.storage.append(Storage(parameter.spelling, target[0], position, declared=declared))
+        name = users_name(parameter.spelling)
+        self.storage.append(Storage(name, target[0], position, declared=declared))
         array, start = len(self.storage), offset_of(parameter.location)
         given, end = f"cllab_given_{array}", start + len(parameter.spelling.encode())
         self._unit.edits.replace(start, end, f" {given}")
@@ -204,8 +207,9 @@ class AccessProbe:
                 self._unit.edits.wrap(pointer, f"CLLAB_POINTER({touch}, (", "))")
             else:
                 self._make_real(pointer, space)
-                text = f"what {name} does with its pointer is not traced"
-                self.unfollowed.append(Caveat(text, self._unit.line(call), self._unit.number))
+                if not name.startswith(_WARP_EXCHANGES):
+                    text = f"what {name} does with its pointer is not traced"
+                    self.unfollowed.append(Caveat(text, self._unit.line(call), self._unit.number))
 
     def _vector_move(self, call: Node, name: re.Match[str]) -> None:
         if operand := self._operand(call.children[-1], private=self._private):

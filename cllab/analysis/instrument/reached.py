@@ -14,6 +14,7 @@ from cllab.analysis.parse import syntax
 from cllab.analysis.parse.call_graph import ParsedUnit
 from cllab.analysis.parse.parsing import UnitText, errors
 from cllab.analysis.parse.syntax import Kind, Node, offset_of, span
+from cllab.analysis.source.renaming import users_name
 
 _ADDRESS_BITS = 64
 _PRAGMAS = re.compile(r'(?:\s*(?:#\s*pragma.*\n|_Pragma\s*\(\s*"[^"]*"\s*\)))+')
@@ -27,6 +28,7 @@ class EditedUnit(ParsedUnit):
         super().__init__((text, *unit[1:]), _ADDRESS_BITS)
         # One character for each byte, since libclang's offsets count bytes.
         self.number, self.edits = number, Edits(self.source.decode("latin-1"))
+        self._own_lines = {line for unit, line in opaque if unit == number}
         self._opaque = [each for each in self.functions if (number, each.location.line) in opaque]
         self.functions = [each for each in self.functions if each not in self._opaque]
         self.bodies = [(each, body) for each in self.functions if (body := syntax.body_of(each))]
@@ -36,6 +38,10 @@ class EditedUnit(ParsedUnit):
 
     def line(self, node: Node) -> int:
         return self.edits.line(span(node.cursor)[0])
+
+    def is_users(self, node: Node) -> bool:
+        """False for the code that a lowering adds to the user's functions."""
+        return self.line(node) not in self._own_lines
 
     def refusal(self, node: Node, reason: str) -> Untraceable:
         return Untraceable(reason, self.line(node), self.number)
@@ -100,7 +106,9 @@ class ReachedCode:
             shape += inner
         unit = next(each for each in self.units if each.tree is variable.translation_unit)
         declared, space = (unit.number, variable.location.line), syntax.space_of(variable.type)
-        return Storage(variable.spelling, space, None, shape, element.get_size(), declared)
+        return Storage(
+            users_name(variable.spelling), space, None, shape, element.get_size(), declared
+        )
 
     def builtin(self, node: Node) -> str:
         """The name of any other function that a node calls; else empty."""

@@ -20,7 +20,7 @@ _PRELUDE_FILE = os.path.abspath("/cllab/prelude.h")
 
 _KEEP_GOING = 0x200  # CXTranslationUnit_KeepGoing
 # Those that every driver's compiler gives too.
-_WARNINGS = """array-bounds constant-conversion division-by-zero empty-body
+WARNINGS = """array-bounds constant-conversion division-by-zero empty-body
 incompatible-pointer-types literal-conversion return-type shift-count-negative shift-count-overflow
 unsequenced unused-value parentheses no-logical-op-parentheses no-bitwise-op-parentheses"""
 _MEANINGFUL_FLAGS = (
@@ -84,7 +84,7 @@ def _parse_as(
     arguments += [f"-cl-std=CL{version // 100}.{version // 10 % 10}", "-cl-no-stdinc", "-nostdinc"]
     arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-include", _PRELUDE_FILE]
     arguments += ["-Wno-everything", "-ferror-limit=0", "-fno-spell-checking"]
-    arguments += [f"-W{group}" for group in _WARNINGS.split()]
+    arguments += [f"-W{group}" for group in WARNINGS.split()]
     arguments += [flag for flag in flags if flag in _MEANINGFUL_FLAGS]
     if version >= 300 and wanted[_GENERIC] is None:
         arguments += ["-Xclang", f"-cl-ext=-{_GENERIC},-{_FEATURE}pipes,-{_FEATURE}device_enqueue"]

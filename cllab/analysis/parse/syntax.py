@@ -285,6 +285,11 @@ def real_value(expression: Cursor) -> float | None:
     return value if isinstance(value, float) else None
 
 
+def constant_value(expression: Cursor) -> int | float | None:
+    """The value of a number that is known at compile time. It overlooks any side effect."""
+    return _evaluate(expression)
+
+
 def is_constant(expression: Cursor) -> bool:
     return _evaluate(expression) is not None
 
@@ -309,6 +314,38 @@ def initialiser_of(variable: Node) -> Node | None:
     found = _function("clang_Cursor_getVarDeclInitializer", Cursor, Cursor)(variable.cursor)
     is_expression = Kind.IMPLICIT <= cursor_kind(found) < Kind.COMPOUND
     return variable.children[-1] if is_expression and variable.children else None
+
+
+def initial_value(variable: Cursor) -> Cursor | None:
+    """A variable's initialiser, or a parameter's default."""
+    found = _function("clang_Cursor_getVarDeclInitializer", Cursor, Cursor)(variable)
+    found._tu = variable._tu
+    return found if Kind.IMPLICIT <= cursor_kind(found) < Kind.ATTRIBUTED else None
+
+
+def template_of(declaration: Cursor) -> Cursor | None:
+    """The C++ template that it was made from."""
+    return cindex.conf.lib.clang_getSpecializedCursorTemplate(declaration)
+
+
+def is_postfix(unary: Cursor) -> bool:
+    return _function("clang_getCursorUnaryOperatorKind", ctypes.c_int, Cursor)(unary) in (1, 2)
+
+
+def skipped_spans(unit: cindex.TranslationUnit) -> list[tuple[int, int]]:
+    """The main file's stretches that an #if leaves out. It needs a detailed record."""
+    pointer = ctypes.c_void_p
+    ranges = _function("clang_getSkippedRanges", ctypes.POINTER(_Ranges), pointer, pointer)(
+        unit, unit.get_file(unit.spelling)
+    )
+    found = ranges.contents.ranges[: ranges.contents.count]
+    spans = [(each.start.offset, each.end.offset) for each in found]
+    _function("clang_disposeSourceRangeList", None, pointer)(ranges)
+    return spans
+
+
+class _Ranges(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
 
 def kernel_heads(functions: Iterable[Cursor]) -> dict[str, str]:

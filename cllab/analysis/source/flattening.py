@@ -28,6 +28,7 @@ MAX_INCLUDES = 10_000
 MAX_NESTING = 256  # of brackets; Clang's own limit
 
 DEFINES_FILE = "defines"  # where a line that came from a define is said to be
+OWN_HEADER = "cllab.h"  # where a line that cllab wrote is said to be
 OWN_HEADERS = Path(__file__).resolve().parent / "include"  # holds cllab.h
 
 _DOUBLE = re.compile(r"\b(convert_|as_)?double\d*(?:_rt\w)?\b")
@@ -77,6 +78,14 @@ class Source:
         start, file, line = self._stretches[index - 1]
         return SourceLine(file, line + flat_line - start, self._lines[flat_line - 1])
 
+    def own_lines(self) -> list[int]:
+        """Those that come from cllab's header."""
+        users = {*self.headers, *(path.name for path in self.files)}
+        if OWN_HEADER in users or "CLLAB_H" not in self.text:
+            return []
+        numbers = range(1, self.text.count("\n") + 1)
+        return [number for number in numbers if self.locate(number).file == OWN_HEADER]
+
     def with_defines(self, defines: Mapping[str, str], *, double: bool) -> "Source":
         """With its own defines written anew, and Python's floats among them in that precision."""
         rest = self.text.split("\n", len(defines))[-1]
@@ -113,7 +122,7 @@ def read_file(path: str | os.PathLike[str]) -> SourceFile:
         raise BuildError(f"Cannot read {path}: {reason}.") from None
     text = text.rstrip("\0")  # written out with a C string's terminator
     if "\0" in text:
-        raise BuildError(f"{path} is a binary file, not OpenCL C text.")
+        raise BuildError(f"{path} is a binary file, not source text.")
     return SourceFile(path.name, text, folder=absolute(path).parent)
 
 
@@ -122,21 +131,25 @@ def flatten(
     include: Sequence[Path],
     headers: Mapping[str, SourceFile],
     defines: Mapping[str, str],
+    *,
+    with_assert: bool = True,
+    only_own_headers: bool = False,
 ) -> Source:
     """Joins the defines and the files, and puts each #include's text in its place.
 
     An include is looked for beside the file that asks for it, in `headers`, in the `include`
     folders, in the current folder, then among cllab's own. One that is not found stays, as it may
-    be in a dead #if. A program that says `assert` also gets its definition.
+    be in a dead #if. A program that says `assert` also gets its definition, `with_assert`.
     """
     scanned = [
         _ScannedFile(file, key=(file.folder / file.name).resolve() if file.folder else None)
         for file in files or [SourceFile("", "")]
     ]
-    source = _Flattener(include, headers, defines).join(scanned)
-    if not assertions.needs_assert(source.text):
+    folders = [OWN_HEADERS] if only_own_headers else [*map(Path, include), Path(), OWN_HEADERS]
+    source = _Flattener(folders, headers, defines).join(scanned)
+    if not (with_assert and assertions.needs_assert(source.text)):
         return source
-    return _Flattener(include, headers, defines, assertions.tag_of(source.text)).join(scanned)
+    return _Flattener(folders, headers, defines, assertions.tag_of(source.text)).join(scanned)
 
 
 def needs_precision(source: Source, defines: Mapping[str, str]) -> bool:
@@ -200,13 +213,13 @@ class _Flattener:
 
     def __init__(
         self,
-        include: Sequence[Path],
+        folders: Sequence[Path],
         headers: Mapping[str, SourceFile],
         defines: Mapping[str, str],
         assert_tag: str = "",
     ) -> None:
         self._assert_tag = assert_tag  # empty for a program without assertions
-        self._folders = [*map(Path, include), Path(), OWN_HEADERS]
+        self._folders = folders
         self._headers = headers
         self._defines = defines
         self._chunks: list[str] = []
@@ -299,7 +312,7 @@ class _Flattener:
         return count
 
     def _emit_own(self, text: str) -> None:
-        self._emit(text, "cllab.h", 1)  # whose lines messages leave out
+        self._emit(text, OWN_HEADER, 1)  # whose lines messages leave out
 
     def _around(self, directive: Directive) -> tuple[str, str]:
         """What has to come before and after a directive that bears on `assert`."""

@@ -13,40 +13,12 @@ from cllab.model.advice import in_exercise
 from cllab.model.device_info import DeviceInfo
 from cllab.model.diagnostic import Diagnostic
 
-_CUDA_IDS = {
-    "threadIdx": "get_local_id",
-    "blockIdx": "get_group_id",
-    "blockDim": "get_local_size",
-    "gridDim": "get_num_groups",
-}
-_CUDA = {
-    "__global__": "kernel, and global before each pointer parameter",
-    "__device__": "a plain function, with no qualifier",
-    "__host__": "a plain function, with no qualifier",
-    "__shared__": "local",
-    "__constant__": "constant",
-    "__restrict__": "restrict",
-    "__forceinline__": "static inline",
-    "__launch_bounds__": "__attribute__((reqd_work_group_size(x, y, z))), with the group's size",
-    "__syncthreads": "barrier(CLK_LOCAL_MEM_FENCE)",
-    "__syncwarp": "barrier(CLK_LOCAL_MEM_FENCE), where the whole work-group reaches it",
-    "__threadfence": "mem_fence(CLK_GLOBAL_MEM_FENCE)",
-    "__threadfence_block": "mem_fence(CLK_LOCAL_MEM_FENCE)",
-    "dim3": "uint3",
-    "atomicCAS": "atomic_cmpxchg",
-    "atomicExch": "atomic_xchg",
-    "__popc": "popcount",
-    "__clz": "clz",
-    "__mul24": "mul24",
-    "__umul24": "mul24",
-    "__fdividef": "native_divide",
-    "__float_as_int": "as_int",
-    "__int_as_float": "as_float",
-    "atomicInc": "atomic_inc(p), which takes no limit",
-    "atomicDec": "atomic_dec(p), which takes no limit",
-    **{f"atomic{name}": f"atomic_{name.lower()}" for name in ("And", "Or", "Xor")},
-    **{f"__{name}f": f"native_{name}" for name in ("sin", "cos", "tan", "exp", "log")},
-}
+_CUDA_WORD = re.compile(
+    r"\b(__(global|device|host|shared|constant|forceinline|launch_bounds)__|threadIdx|blockIdx"
+    r"|blockDim|gridDim|warpSize|dim3|__sync(threads|warp)|__threadfence\w*|__shfl\w*"
+    r"|atomic(Add|Sub|Min|Max|And|Or|Xor|Inc|Dec|CAS|Exch)|make_[a-z]+[234])\b"
+)
+_IS_CUDA = 'This is CUDA C. Build it with %%cudakernel in place of %%clkernel, or language="cuda".'
 _MATHS = """
     sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh atan2 sqrt rsqrt cbrt exp exp2 exp10
     expm1 log log2 log10 log1p pow hypot erf erfc fabs fmin fmax fmod fma floor ceil round trunc
@@ -54,7 +26,7 @@ _MATHS = """
 """.split()  # noqa: SIM905
 _C_HEADERS = re.compile(
     r"c?(std(io|lib|int|def|bool|arg)|math|string|time|limits|float|complex|inttypes)(\.h)?"
-    r"|iostream|vector|algorithm|cuda(_runtime\w*)?\.h|(CL|OpenCL)/.*"
+    r"|iostream|vector|algorithm|(CL|OpenCL)/.*"
 )
 _SINCE_2_0 = re.compile(
     r"work_group_(barrier|all|any|broadcast|(reduce|scan_(in|ex)clusive)_(add|min|max))"
@@ -190,6 +162,8 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
     message, line = diagnostic.message, diagnostic.source_line
     if info and not info.doubles and re.search(r"(\b|_)double\d*\b|fp64", message):
         return f"{info.name} has no double precision. Use float, and constants such as 0.5f."
+    if _is_cuda(diagnostic):
+        return _IS_CUDA
     if in_exercise():
         for pattern, hint in _IN_EXERCISE.items():
             if re.search(pattern, message):
@@ -200,8 +174,6 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
         return _for_subscript(diagnostic)
     if unknown := UNKNOWN_NAME.search(message):
         name, rest = unknown[1], _from_caret(diagnostic)
-        if name == "__shared__" and re.search(r"\bextern\b", line):
-            return _cuda("extern __shared__", "a local pointer parameter, for cllab.local(count)")
         if hint := _for_device(name, info) or _for_name(name, rest):
             return hint
         guess = _GUESS.search(message)
@@ -231,6 +203,16 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
     return _for_line(line)
 
 
+def _is_cuda(diagnostic: Diagnostic) -> bool:
+    """OpenCL C may have variables and macros with CUDA's names, and a mistake beside one."""
+    if unknown := UNKNOWN_NAME.search(diagnostic.message):
+        return _CUDA_WORD.fullmatch(unknown[1]) is not None
+    return (
+        re.search(r"\b__(global|device)__\b|<<<", diagnostic.source_line.partition("//")[0])
+        is not None
+    )
+
+
 def _for_subscript(diagnostic: Diagnostic) -> str:
     """The caret is on the bracket."""
     before = diagnostic.source_line[: (diagnostic.column or 1) - 1]
@@ -247,8 +229,6 @@ def _for_device(name: str, info: DeviceInfo | None) -> str:
     if found := re.fullmatch(r"atomic_fetch_([a-z]+)(_explicit)?", name):
         return _for_fetch(found[1], info)
     lacks_sub_groups = info and _SUB_GROUPS.isdisjoint((*info.extensions, *info.c_features))
-    if name == "warpSize":
-        return _cuda(name, "32, a warp's width" if lacks_sub_groups else "get_sub_group_size()")
     if info and lacks_sub_groups and re.match(r"(get_(max_|num_)?)?sub_group", name):
         return (
             f"{info.name} has no sub-group functions. Share values through a local array, with "
@@ -325,19 +305,8 @@ def _for_vectors(message: str) -> str:
 def _for_name(name: str, rest_of_line: str) -> str:
     if re.match(r'\w+"\w*\(', rest_of_line):
         return _UNWRAP
-    if found := re.fullmatch(r"atomic(Add|Sub|Min|Max)", name):
-        operation = found[1].lower()
-        return _cuda(name, f"atomic_{operation} for an int") + _for_floats(operation)
     if re.fullmatch(r"atomic_(add|sub|min|max)_(float|double)", name):
         return f"{name} is cllab's. Add #include <cllab.h> at the top."
-    if name in _CUDA_IDS:
-        member = re.match(rf"{name}\s*\.\s*([xyz])", rest_of_line)
-        axis = member[1] if member else "x"
-        return _cuda(f"{name}.{axis}", f"{_CUDA_IDS[name]}({'xyz'.index(axis)})")
-    if name in _CUDA:
-        return _cuda(name, _CUDA[name])
-    if found := re.fullmatch(r"make_([a-z]+[234])", name):
-        return _cuda(f"{name}(...)", f"({found[1]})(...)")
     if name.endswith("f") and name[:-1] in _MATHS:
         return f"Write {name[:-1]}: in OpenCL C one name serves every floating-point type."
     if found := re.fullmatch(r"(u?)int(8|16|32|64)_t", name):
@@ -369,16 +338,14 @@ def _for_unknown(name: str, rest_of_line: str, guess: str) -> str:
     return ""
 
 
-def _cuda(spelling: str, opencl: str) -> str:
-    return f"{spelling} is CUDA. In OpenCL write {opencl}."
-
-
 def _for_include(message: str, line: str) -> str:
     included = re.match(r'\s*#\s*include\s*["<](.*?)[">]', line)
     missing = re.search(r"'(.*)' file not found", message)
     name = included[1] if included else missing[1] if missing else None
     if name is None:
         return ""
+    if name.startswith(("cuda.h", "cuda_")):
+        return _IS_CUDA
     if _C_HEADERS.fullmatch(name):
         return f"Delete this line: kernels cannot use {name}, and printf and maths are built in."
     return (
@@ -389,14 +356,6 @@ def _for_include(message: str, line: str) -> str:
 
 def _for_line(line: str) -> str:
     """For errors whose wording does not name the cause."""
-    for word in re.findall(r"\b__\w+__\b", line):
-        if word in _CUDA and word != "__restrict__":
-            return _cuda(word, _CUDA[word])
-    if "<<<" in line:
-        return (
-            "<<<grid, block>>> is CUDA. Delete the host's code, and launch from Python: "
-            "kernel.over(groups=grid, local=block)(...)."
-        )
     if re.match(r'\s*("""|"\s*(__)?kernel\b)', line):
         return _UNWRAP
     if re.match(r'\s*extern\s+"C"', line):

@@ -104,7 +104,8 @@ def element_shape(where: str, param: Param, dtype: np.dtype[Any], shape: Shape) 
         return shape
     try:
         views, elements, lanes = _fit(param, dtype.base, (*shape, *dtype.shape), on_device=True)
-        if lanes == 3 or (param.lanes == 3 and not views.exact):
+        is_padded = param.lanes == 3 and param.dtype is not None and param.dtype.shape == (4,)
+        if is_padded and (lanes == 3 or not views.exact):
             raise Misfit(
                 "the device array has 3 lanes, and the device stores these vectors in 4. "
                 f"Make it with shape {(*elements, 4)}."

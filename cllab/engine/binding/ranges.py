@@ -26,6 +26,7 @@ from cllab.model.units import format_bytes
 from cllab.runtime.protocol import LocalBytes, Unit
 
 MAX_WORK_ITEMS = 1 << 48
+_MAX_CUDA_BLOCK = 1024
 _USUAL_GROUPS = ((64,), (8, 8), (4, 4, 4))
 
 # An array's shape, whether it is of bytes, and the position or name of each parameter that it was
@@ -115,9 +116,22 @@ def resolve_range(
             )
         if len(local) == len(sizes):  # or else it is refused below
             sizes = _rounded_up(sizes, local)
-    ndrange = NDRange(sizes, local, request.offset)
+    ndrange = NDRange(sizes, local, request.offset, signature.language)
     _check(signature, ndrange, info)
+    if signature.language == "cuda":
+        _check_cuda(signature, ndrange)
     return ndrange
+
+
+def _check_cuda(signature: Signature, ndrange: NDRange) -> None:
+    if any(ndrange.offset or ()):
+        raise LaunchError(f"{signature.name}: CUDA has no offset. Pass it as an argument instead.")
+    if signature.uses_warps and not 0 < math.prod(ndrange.local or (0,)) <= _MAX_CUDA_BLOCK:
+        example = advice.giving_local(_USUAL_GROUPS[len(ndrange.sizes) - 1])
+        raise LaunchError(
+            f"{signature.name} works in warps, so it needs a block's size, of at most "
+            f"{_MAX_CUDA_BLOCK:,} threads. Give one, as in {example}."
+        )
 
 
 def asked_sizes(

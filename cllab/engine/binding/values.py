@@ -175,7 +175,7 @@ def _encode(dtype: np.dtype[Any], value: object, signless: bool, path: str) -> b
 
 
 def _vector(dtype: np.dtype[Any], lanes: int, value: object, signless: bool, path: str) -> bytes:
-    items = _items(value, (3, 4) if lanes == 3 else dtype.shape, path)
+    items = _items(value, tuple(sorted({lanes, *dtype.shape} - {1})), path)
     parts = (
         encode_number(dtype.base, item, signless, f"{path}[{lane}]")
         for lane, item in enumerate(items)

@@ -30,7 +30,8 @@ from cllab.engine.launch.argument_copies import copied_arguments
 from cllab.engine.launch.output import run_printing
 from cllab.engine.memory.host_buffers import HostBuffer
 from cllab.frontends.interface import Lowering
-from cllab.model.errors import KernelFault
+from cllab.model.dialect import worded
+from cllab.model.errors import KernelFault, LaunchError
 from cllab.model.ndrange import NDRange
 from cllab.model.signature import Signature
 from cllab.runtime.protocol import KernelArg
@@ -67,12 +68,16 @@ class Invocation:
         share_buffers(arguments)
         check_images(arguments)
         check_unwritable(arguments, blocking=blocking)
-        ndrange = resolve_range(request, signature, arguments, info)
-        if ndrange.is_uneven and not allows_uneven_groups(
-            kernel.program.build_on(backend).units, info
-        ):
-            check_even_groups(signature, ndrange, info)
-        check_local_memory(signature.name, built.driver.local_bytes, arguments, ndrange, info)
+        try:
+            ndrange = resolve_range(request, signature, arguments, info)
+            if ndrange.is_uneven and not allows_uneven_groups(
+                kernel.program.build_on(backend).units, info
+            ):
+                check_even_groups(signature, ndrange, info)
+            check_local_memory(signature.name, built.driver.local_bytes, arguments, ndrange, info)
+        except LaunchError as error:
+            error.cause = worded(error.cause, signature.language)
+            raise
         built.session.crash_advice[signature.name] = stack_advice(signature, ndrange, info)
         return cls(kernel, backend, built, values, arguments, ndrange, request)
 

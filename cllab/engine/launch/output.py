@@ -75,7 +75,8 @@ def _fault(printed: Printed, calls: Sequence[Printer]) -> KernelFault:
     lowerings = [call.lowered() for call in calls]
     axes = max(len(call.ndrange.sizes) for call in calls)
     failures = sorted(printed.failures.values(), key=lambda each: each.line)
-    findings = [_finding(failure, lowerings, axes) for failure in failures]
+    language = calls[0].signature.language
+    findings = [_finding(each, lowerings, axes).in_words_of(language) for each in failures]
     kernels = " or ".join(dict.fromkeys(call.signature.name for call in calls))
     said = " ".join(f"{kernels}, {each.places[0]}: {each.message}" for each in findings[:3])
     fault = KernelFault(said, _CURE)

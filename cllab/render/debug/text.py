@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from cllab.model.accesses import Column
+from cllab.model.dialect import worded
 from cllab.model.ndrange import NDRange, format_id
 from cllab.model.steps import DebugArray, Origin, Position, SourceLine, Step
 from cllab.model.units import counted
@@ -27,10 +28,11 @@ def summary(
     notes: Iterable[str],
 ) -> Markup:
     """One step of one work-item: the source with its line marked, and the variables."""
+    who = worded("Work-item", ndrange.language)
     step = steps[start.step] if steps else None
     where = f"is at step {start.step:,} of {len(steps):,}" if step else "has no steps"
     parts = [
-        paragraph(f"{kernel}, over {ndrange}. Work-item {format_id(start.item)} {where}."),
+        paragraph(f"{kernel}, over {ndrange}. {who} {format_id(start.item)} {where}."),
         _listing(source, step),
     ]
     if step and step.variables:

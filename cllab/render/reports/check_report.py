@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from html import escape
 
 from cllab.model.advice import opening_debugger
+from cllab.model.dialect import worded
 from cllab.model.finding import Finding, Remark
 from cllab.model.ndrange import format_id
 from cllab.model.units import counted, plural
@@ -84,5 +85,5 @@ def _tally(finding: Finding) -> str:
     items = [format_id(item) for item in finding.work_items]
     if not items:
         return f"Seen {times}."
-    whose = f"{plural(len(items), 'work-item')} {' and '.join(items)}"
+    whose = f"{plural(len(items), worded('work-item', finding.language))} {' and '.join(items)}"
     return f"Seen {times}, {'as ' if finding.count > 1 else ''}in {whose}."

@@ -14,6 +14,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from cllab.model.accesses import Cost, Record, WarpModel, global_id
+from cllab.model.dialect import worded
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.render import style
 from cllab.render.traces import access_text
@@ -252,7 +253,8 @@ def _legend(page: _Page, shown: Sequence[Panel], record: Record, item: Item | No
     elif any(len(panel.order) for panel in shown):
         entries.append((style.INK, "the first request of one warp"))
     x, y = _GUTTER, page.top + 0.14
-    for colour, label in entries:
+    for colour, words in entries:
+        label = worded(words, record.ndrange.language)
         page.box(x, y - 0.055, 0.11, 0.11, colour)
         page.text(x + 0.17, y, label, fontsize=8.5, color=_MUTED)
         x += 0.45 + 0.063 * len(label)

@@ -28,6 +28,8 @@ _FORMAT_FLAGS: dict[Access, int] = {
     "read_write": 1 << 12,  # CL_MEM_KERNEL_READ_AND_WRITE
 }
 
+_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
+
 
 def all_devices() -> list[cl.Device]:
     return [device for each in platforms() for device in _optional(each.get_devices, [])]
@@ -57,6 +59,7 @@ def describe_device(device: cl.Device, context: cl.Context | None = None) -> Dev
         max_group_shape=tuple(device.max_work_item_sizes),
         address_bits=device.address_bits,
         base_alignment=device.mem_base_addr_align // 8,
+        exact_division=bool(device.single_fp_config & _CORRECTLY_ROUNDED_DIVIDE_SQRT),
         doubles="cl_khr_fp64" in device.extensions,
         spirv_versions=tuple(re.findall(r"SPIR-V_(\d+\.\d+)", _info(device, "IL_VERSION", ""))),
         extensions=tuple(device.extensions.split()),

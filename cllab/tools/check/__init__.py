@@ -4,6 +4,7 @@ import math
 
 from cllab.engine.launch.invocation import Invocation
 from cllab.model.accesses import group_grid
+from cllab.model.dialect import worded
 from cllab.model.errors import LaunchError
 from cllab.model.units import format_bytes
 from cllab.tools.check.checker import Checker, Effort
@@ -37,10 +38,11 @@ def check(call: Invocation, *, strict: bool = False) -> Report:
         verdict.unchecked.append(
             f"most work-groups, since a check samples a range of over {MAX_ITEMS:,} work-items."
         )
+    language = call.signature.language
     return Report(
         f"{name}, over {ndrange}",
         verdict.findings,
-        verdict.unchecked,
-        [] if call.ndrange.local else [_GROUP_CHOSEN],
+        [worded(each, language) for each in verdict.unchecked],
+        [] if call.ndrange.local else [worded(_GROUP_CHOSEN, language)],
         [*source_remarks(call), *launch_remarks(call), *verdict.remarks],
     )

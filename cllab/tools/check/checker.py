@@ -13,6 +13,7 @@ from cllab.engine.devices.room import holding
 from cllab.engine.launch.invocation import Invocation
 from cllab.model.accesses import Column, group_grid
 from cllab.model.device_info import DeviceInfo
+from cllab.model.dialect import Language, worded
 from cllab.model.errors import BuildError, DeviceError, KernelFault, KernelTimeout, LaunchError
 from cllab.model.finding import Finding, Remark
 from cllab.model.ndrange import NDRange
@@ -69,6 +70,15 @@ class Verdict:
     def findings(self) -> list[Finding]:
         return sorted([*self.faults, *self.others], key=lambda finding: finding.places[:1])
 
+    def in_words_of(self, language: Language) -> "Verdict":
+        return replace(
+            self,
+            faults=[each.in_words_of(language) for each in self.faults],
+            others=[each.in_words_of(language) for each in self.others],
+            remarks=[replace(r, message=worded(r.message, language)) for r in self.remarks],
+            unchecked=[worded(each, language) for each in self.unchecked],
+        )
+
 
 class Checker:
     """If `strict`, waivers are ignored, and storing the same value in one element is a race too."""
@@ -106,7 +116,7 @@ class Checker:
             verdict.unchecked.append(f"{rest} its checking copy cannot run: {error.cause}")
         finally:
             self._apart.set_timeout(usual)
-        return verdict
+        return verdict.in_words_of(self.call.signature.language)
 
     def _prepared(self, how: Rewriting) -> tuple[Runner, Evidence]:
         call, code = self.call, self.call.lowered()

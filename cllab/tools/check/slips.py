@@ -5,6 +5,7 @@ import math
 from cllab.engine.images.image_arguments import SamplerArgument
 from cllab.engine.launch.invocation import Invocation
 from cllab.model import advice
+from cllab.model.dialect import worded
 from cllab.model.finding import Remark
 from cllab.model.ndrange import format_sizes
 
@@ -42,10 +43,8 @@ def _unread_axes(call: Invocation) -> list[Remark]:
         is_flattened = any(math.prod(each.shape or ()) == count for each in call.arguments)
         size = count if is_flattened else sizes[0]
         fix = f"or use one axis, as in {advice.giving_range([size])}"
-    return [
-        Remark(
-            f"The range is {format_sizes(sizes)}, but {signature.name} never asks for {calls}, so "
-            f"{repeats} work-items at a time do the same work. Read that id in the kernel, {fix}.",
-            signature.slips.head,
-        )
-    ]
+    message = (
+        f"The range is {format_sizes(sizes)}, but {signature.name} never asks for {calls}, so "
+        f"{repeats} work-items at a time do the same work. Read that id in the kernel, {fix}."
+    )
+    return [Remark(worded(message, signature.language), signature.slips.head)]

@@ -30,6 +30,8 @@ def source_lines(debuggee: Debuggee, survey: Survey, recorder: Recorder) -> tupl
             place = debuggee.place((unit, line))
             if place.file in files and place.line > 0:
                 lines.setdefault(place, SourceLine(place, None, None))
+    for place in (each for each in debuggee.code.listing() if each.file in files):
+        lines.setdefault(place, SourceLine(place, None, None))
     return tuple(sorted(lines.values(), key=lambda s: (files.index(s.place.file), s.place.line)))
 
 

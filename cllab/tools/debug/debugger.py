@@ -195,6 +195,7 @@ class Debug:
             tuple((names[number], at) for number, at in sorted(trail.inputs)),
             tuple(trail.notes),
             self.arrays,
+            self.ndrange.language,
         )
 
     def at(self, item: Id, step: int = 0, *, line: int | None = None) -> Self:
@@ -234,7 +235,7 @@ class Debug:
         return self._summary().html
 
     def _summary(self) -> Markup:
-        asked = text.origin_sentences(self.asked, self.arrays) if self.asked else []
+        asked = self.asked.sentences if self.asked else []
         return text.summary(
             self.kernel, self.ndrange, self.source, self.start, self.steps(), [*asked, *self.notes]
         )

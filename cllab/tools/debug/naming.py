@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from cllab.analysis.instrument.steps.plan import StepPlan
+from cllab.analysis.source.renaming import TEMPORARY
 from cllab.model.errors import ArgumentError
 from cllab.model.steps import Step
 from cllab.model.suggestions import nearest
@@ -68,6 +69,7 @@ def visit_of(
 
 def _no_variable(debuggee: Debuggee, name: str) -> ArgumentError:
     names = list(dict.fromkeys(each.name for each in debuggee.plan.variables))
+    names = [name for name in names if not name.startswith(TEMPORARY)]
     if any(each.name == name and each.space == "local" for each in debuggee.arrays.values()):
         return ArgumentError(
             f"{name} is in local memory, which a work-group shares.", "See it with barriers()."

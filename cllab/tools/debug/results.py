@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from cllab.model.dialect import Language, worded
 from cllab.model.steps import DebugArray, Origin, Step
 from cllab.render.debug import text
 from cllab.render.view import Outputs, Picture, paragraph, stacked
@@ -27,6 +28,12 @@ class Why(Origin):
     """Where an element came from. It shows itself as a sentence and a picture of its inputs."""
 
     arrays: Mapping[str, DebugArray]
+    language: Language = "opencl"
+
+    @property
+    def sentences(self) -> list[str]:
+        """The answer in words."""
+        return [worded(each, self.language) for each in text.origin_sentences(self, self.arrays)]
 
     @cached_property
     def masks(self) -> dict[str, NDArray[np.bool_]]:
@@ -45,8 +52,8 @@ class Why(Origin):
         return draw(self, self.arrays)
 
     def __repr__(self) -> str:
-        return "\n".join(text.origin_sentences(self, self.arrays))
+        return "\n".join(self.sentences)
 
     def _ipython_display_(self) -> None:
-        words = stacked(*map(paragraph, text.origin_sentences(self, self.arrays)))
+        words = stacked(*map(paragraph, self.sentences))
         Outputs(repr(self), words, self.show() if self.inputs else None).display()

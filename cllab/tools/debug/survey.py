@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cllab.analysis.instrument.steps.journal import Counter, Stop
 from cllab.model.accesses import Column
+from cllab.model.dialect import worded
 from cllab.model.finding import Finding, Place, WorkItem
 from cllab.model.ndrange import format_id
 from cllab.model.units import counted
@@ -117,7 +118,7 @@ def survey(debuggee: Debuggee) -> Survey:
         np.concatenate([each.pages for each in stretches]),
         stretches[-1].counters,
         len(ran) == debuggee.group_count,
-        (*notes, *_limits(debuggee)),
+        tuple(worded(each, debuggee.ndrange.language) for each in (*notes, *_limits(debuggee))),
         troubles[0] if troubles else None,
     )
 

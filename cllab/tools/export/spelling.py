@@ -26,7 +26,7 @@ def summary(signature: Signature, ndrange: NDRange, mark: str) -> list[str]:
     lines = [str(signature)]
     if len(lines[0]) > _COMMENT_WIDTH:
         params = ",\n".join(f"    {param}" for param in signature.params)
-        lines = f"kernel void {signature.name}(\n{params})".split("\n")
+        lines = f"{lines[0].partition('(')[0]}(\n{params})".split("\n")
     return [comment(line, mark) for line in (*lines, f"over {ndrange}")]
 
 

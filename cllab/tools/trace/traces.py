@@ -16,6 +16,7 @@ from cllab.model.accesses import (
     elements,
     group_grid,
 )
+from cllab.model.dialect import worded
 from cllab.model.errors import ArgumentError
 from cllab.model.suggestions import nearest
 from cllab.render.traces import access_text
@@ -80,7 +81,8 @@ class Trace:
     @property
     def notes(self) -> tuple[str, ...]:
         """Accesses out of bounds, and whatever the trace leaves out."""
-        return access_text.notes(self.record)
+        language = self.record.ndrange.language
+        return tuple(worded(each, language) for each in access_text.notes(self.record))
 
     @cached_property
     def costs(self) -> tuple[Cost, ...]:
@@ -132,7 +134,8 @@ class Trace:
         return draw(shown.record, shown.costs, model, by, (group, local))
 
     def __repr__(self) -> str:
-        return access_text.summary(self.record, self.costs, self._model)
+        summary = access_text.summary(self.record, self.costs, self._model)
+        return worded(summary, self.record.ndrange.language)
 
     def _repr_png_(self) -> bytes:
         return self.show()._repr_png_()

@@ -129,7 +129,7 @@ def test_files_that_cannot_be_read(tmp_path):
     for path, message in {
         tmp_path / "no.cl": "There is no file {}.",
         tmp_path: "{} is not a file. Name the .cl file itself.",
-        tmp_path / "k.o": "{} is a binary file, not OpenCL C text.",
+        tmp_path / "k.o": "{} is a binary file, not source text.",
     }.items():
         with pytest.raises(BuildError) as caught:
             read_file(path)

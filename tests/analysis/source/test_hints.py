@@ -58,9 +58,7 @@ def renamed(wrong, right, body, **more):
 MISTAKES = [
     inside("int2 v = 8; x[0] = («v»«convert_float2(v)» * 0.5f).x;", "convert_float2"),
     # Atomics
-    with_include("«atomicAdd»«atomic_add_float»(x, 2.0f);", "atomic_add_float"),
     with_include("«atomic_add»«atomic_add_float»(&x[0], 2.0f);", "atomic_add_float"),
-    with_include("«atomicMax»«atomic_max_float»(x, 4.0f);", "atomic_max_float"),
     with_include("«atomic_sub»«atomic_sub_double»(d, -2.0); x[0] = d[0];", "atomic_sub_double"),
     with_include("«atomic_inc(x)»«atomic_add_float(x, 1)»; x[0]++;", "atomic_add_float"),
     inside("atomic_add_float(x, 2);", "Add #include <cllab.h>", f"«»«{INCLUDE}»"),
@@ -74,41 +72,6 @@ MISTAKES = [
         "as_uint",
     ),
     renamed("atomic_fetch_add", "atomic_add", "@(n, 2); x[0] = n[0];"),
-    renamed("atomicAdd", "atomic_add", "@(n, 2); x[0] = n[0];"),
-    renamed("atomicXor", "atomic_xor", "@(n, 6); x[0] = n[0];"),
-    renamed("atomicCAS", "atomic_cmpxchg", "@(n, 2, 4); x[0] = n[0];"),
-    renamed("atomicExch", "atomic_xchg", "@(x, 4.0f);"),
-    inside(
-        "«atomicInc(n, 9)»«atomic_inc(n)»; x[0] = n[0] + 1;", r"atomic_inc\(p\), which takes no"
-    ),
-    # CUDA
-    renamed("threadIdx.y", "get_local_id(1)", "x[@] = 4;"),
-    renamed("gridDim.x", "get_num_groups(0)", "x[0] = 4 * @;"),
-    renamed(
-        "__syncthreads()", "barrier(CLK_LOCAL_MEM_FENCE)", "@; x[0] = 4;", legal_somewhere=True
-    ),
-    renamed("__syncwarp()", "barrier(CLK_LOCAL_MEM_FENCE)", "@; x[0] = 4;"),
-    renamed("__threadfence()", "mem_fence(CLK_GLOBAL_MEM_FENCE)", "@; x[0] = 4;"),
-    renamed("__shared__", "local", "@ float t[1]; t[0] = 4; x[0] = t[0];"),
-    renamed("dim3", "uint3", "@ v = 4; x[0] = v.z;"),
-    renamed("__popc", "popcount", "x[0] = @(13 + n[0]);"),
-    renamed("__expf", "native_exp", "x[0] = round(4 * @(x[0] - 2));"),
-    renamed("__int_as_float", "as_float", "x[0] = @(0x40800000);", legal_somewhere=True),
-    renamed("make_float2", "(float2)", "float2 v = @(1, 4); x[0] = v.y;"),
-    header(f"«__global__»«kernel» void k({PARAMETERS})", "write kernel, and global before"),
-    header(
-        "kernel void «__launch_bounds__(1)»«__attribute__((reqd_work_group_size(1, 1, 1)))» "
-        f"k({PARAMETERS})",
-        "reqd_work_group_size",
-    ),
-    outside("«__device__»«» int f() { return 4; }", "a plain function", "x[0] = f();"),
-    outside(
-        "«__forceinline__»«static inline» int f() { return 4; }", "static inline", "x[0] = f();"
-    ),
-    outside("«__constant__»«constant» float c[1] = {4};", "write constant", "x[0] = c[0];"),
-    Mistake(
-        f"{HEAD} {{ x[0] = 4; }}\n«void host() {{ k<<<1, 1>>>(0, 0, 0, 0); }}»«»", "Delete the"
-    ),
     # C and C++
     renamed("sqrtf", "sqrt", "x[0] = round(@(8 * x[0]));"),
     renamed("abs", "fabs", "x[0] = @(-2 * x[0]);"),
@@ -231,10 +194,9 @@ def test_the_cures_within_a_body_work(device):
     assert [block for block, x in zip(blocks, arrays[0], strict=True) if x != 4] == []
 
 
-@pytest.mark.parametrize("wrong", ["float *t = malloc(4);", "extern __shared__ float t[];"])
-def test_scratch_space_is_a_local_parameter(device, wrong):
+def test_scratch_space_is_a_local_parameter(device):
     use = "t[0] = 4; x[0] = t[0];"
-    assert "cllab.local(count)" in hints(body(f"{wrong}\n{use}"))
+    assert "cllab.local(count)" in hints(body(f"float *t = malloc(4);\n{use}"))
     assert answer(body(use, ", local float *t"), cllab.local(1)) == 4
 
 
@@ -249,11 +211,6 @@ def test_scratch_space_is_a_local_parameter(device, wrong):
 def test_a_newer_built_in_names_a_standard_that_has_it(device, text):
     flag = re.search(r'options="(.*?)"', hints(body(text), options="-cl-std=CL1.2"))[1]
     assert answer(body(text), options=flag) == 4
-
-
-def test_a_warp_has_a_width_on_every_device(device):
-    width = re.search(r"write (32|\w+\(\))", hints(body("x[0] = warpSize;")))[1]
-    assert answer(body(f"x[0] = {width} ? 4 : 0;")) == 4
 
 
 def test_a_missing_header_is_found_each_way(device, tmp_path):
@@ -282,7 +239,7 @@ def test_the_flags_that_hints_name_work_in_a_cell(shell, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "wanted"),
-    [("x[0] = fabss(1.0f);", "fabs"), ("uint8_t v;", "uchar"), ("atomicAdd(x, 1.0f);", "cllab.h")],
+    [("x[0] = fabss(1.0f);", "fabs"), ("uint8_t v;", "uchar"), ("atomicAdd(x, 1);", "CUDA")],
 )
 def test_an_unknown_name_is_one_error_with_no_false_guess(device, text, wanted):
     (error,) = (each for each in diagnostics(body(text)) if each.severity == "error")
@@ -298,7 +255,7 @@ def test_a_second_mistake_on_the_line_is_kept(device):
     ("message", "hint"),
     [
         ("no matching function for call to 'atom_add'", "write atomic_add_float"),
-        ("implicit declaration of function 'atomicAdd' is invalid in OpenCL", "<cllab.h>"),
+        ("implicit declaration of function 'atomicAdd' is invalid in OpenCL", "%%cudakernel"),
         ("call to unavailable function 'atomic_add_float': it needs", "write atomic_add_double"),
         ("use of type 'double' requires cl_khr_fp64 support", "Toy has no double precision"),
         ("use of undeclared identifier 'atomic_add_double'", "Toy has no double precision"),

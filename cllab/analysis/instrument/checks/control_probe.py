@@ -18,11 +18,14 @@ from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import Kind, Node, span
 from cllab.model.assertion import MARKER
 
-_WHOLE_GROUP = re.compile(r"barrier|wait_group_events|(async_)?work_group_\w+")
+_WHOLE_GROUP = re.compile(
+    r"barrier|wait_group_events|(async_)?work_group_\w+|cuda_(warp_meet|block_\w+)"
+)
 _WHOLE_SUB_GROUP = re.compile(r"(intel_)?sub_group_(barrier|all|any|broadcast|(reduce|scan)_\w+)")
 _OF_RANGE = re.compile(
     r"get_(global_(id|size|offset|linear_id)|group_id|num_groups|enqueued_local_size)"
 )
+_WARP_BARRIER = "cuda_warp_barrier"
 _FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
 
 
@@ -69,7 +72,8 @@ class ControlProbe:
         return Support()
 
     def _is_barrier(self, node: Node) -> bool:
-        return bool(_WHOLE_GROUP.fullmatch(self._code.builtin(node)))
+        name = self._code.builtin(node)
+        return name == _WARP_BARRIER or bool(_WHOLE_GROUP.fullmatch(name))
 
     def _log(self, condition: Node, unit: EditedUnit, *, is_number: bool = False) -> None:
         if self._detailed:
@@ -161,6 +165,9 @@ class ControlProbe:
             if name.startswith("async") and "wait_group_events" not in self._code.builtins:
                 site = checks.add("unwaited", unit, call)
                 edits.wrap(call, f"(cllab_note(cllab, {site}, 0, 0, 0), ", ")")
+        elif name == _WARP_BARRIER:  # the whole group waits, but that orders only each warp
+            site = checks.add("sub-group", unit, call, name=name)
+            edits.wrap(call, f"(cllab_log(cllab, {site}, CLLAB_LOCAL_ITEM / 32, 1, {path}), ", ")")
         elif _WHOLE_SUB_GROUP.fullmatch(name):
             site = checks.add("sub-group", unit, call, name=name)
             who = "get_sub_group_id(), get_sub_group_size()"

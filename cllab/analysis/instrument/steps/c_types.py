@@ -10,6 +10,7 @@ from cllab.analysis.instrument.plan import NumberType
 from cllab.analysis.instrument.steps.plan import CType
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import ARRAY_KINDS, TypeKind, type_kind
+from cllab.analysis.source.renaming import users_name
 
 _IMPLIED = re.compile(r"\b__(private|generic)\b ?")
 _QUALIFIERS = re.compile(r"\b(__(global|local|constant)|const|volatile|restrict)\b ?")
@@ -68,7 +69,7 @@ def _fields(record: Type) -> list[tuple[str, int, CType]]:
     for field in record.get_fields():
         at, type_ = field.get_field_offsetof() // 8, described(field.type)
         if field.spelling.isidentifier():
-            fields.append((field.spelling, at, type_))
+            fields.append((users_name(field.spelling), at, type_))
         else:  # an anonymous member's fields are the struct's own
             fields += [(name, at + inner, part) for name, inner, part in type_.parts]
     return fields

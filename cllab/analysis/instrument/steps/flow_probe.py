@@ -23,7 +23,7 @@ from cllab.analysis.instrument.steps.statements import is_assignment
 from cllab.analysis.instrument.steps.variables import VariableTable
 from cllab.analysis.parse.syntax import ARRAY_KINDS, Kind, Node
 
-_FROM_OTHERS = re.compile(r"((intel_)?sub|work)_group_(?!barrier)\w+")
+_FROM_OTHERS = re.compile(r"((intel_)?sub|work)_group_(?!barrier)\w+|cuda_warp_(read|ballot)")
 _PLACES = (Kind.REFERENCE, Kind.MEMBER, Kind.SUBSCRIPT)
 
 
@@ -61,6 +61,7 @@ class FlowProbe:
         elif name.startswith("read_image"):
             self._routes.lose(node, text, f"the pixels that {name} reads", at)
         elif _FROM_OTHERS.fullmatch(name):
+            name = "a warp function" if name.startswith("cuda_") else name
             self._routes.lose(node, text, f"what {name} brings from other work-items", at)
         elif len(accesses.unfollowed) > unfollowed:
             self._routes.lose(node, text, f"what {name} does with its pointer", at)

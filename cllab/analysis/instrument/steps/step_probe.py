@@ -45,7 +45,9 @@ class StepProbe:
         if node.parent is node:
             self._begin(node)
         role = role_of(node, unit.edits.text)
-        if role == "condition":
+        if role and not unit.is_users(node):  # it makes no step
+            role = ""
+        elif role == "condition":
             self._condition(node)
         elif role:
             self._statement(node, role)

@@ -22,6 +22,7 @@ from cllab.analysis.instrument.steps.step_probe import StepProbe
 from cllab.analysis.instrument.steps.variables import VariableTable
 from cllab.analysis.parse.parsing import UnitText
 from cllab.analysis.parse.syntax import Node
+from cllab.analysis.source.renaming import users_name
 
 _JOURNAL = resources.files(__package__).joinpath("journal.h").read_text()
 _FIELDS = """
@@ -66,7 +67,7 @@ class _JournalProbe:
         texts = rewrite(code, [steps, JumpProbe(code), control, bounds, self._flows, self])
         variables = tuple(
             Declared(
-                each.cursor.spelling,
+                users_name(each.cursor.spelling),
                 each.type_,
                 each.function,
                 each.is_set,
@@ -86,7 +87,7 @@ class _JournalProbe:
             carried=tuple(dict.fromkeys(name for name, _, _ in accesses.storage.used_elsewhere())),
             is_unordered=any(site.atomic and site.space != "local" for site in accesses.sites),
             synchronises=False,
-            functions=tuple(each.cursor.spelling for each in code.functions),
+            functions=tuple(users_name(each.cursor.spelling) for each in code.functions),
             variables=variables,
             points=tuple(steps.points),
             lines=tuple(self._lines()),

@@ -12,6 +12,7 @@ from cllab.analysis.instrument.steps.plan import CType
 from cllab.analysis.instrument.steps.statements import is_assignment
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import Kind, Node, offset_of, span
+from cllab.analysis.source.renaming import TEMPORARY
 
 _BRINGS_NO_DATA = re.compile(r"get_\w+|min|max|clamp|abs|m(ad|ul)24")
 
@@ -61,6 +62,7 @@ class VariableTable(list[Variable]):
             for number, each in enumerate(self)
             if each.function == function
             and each.named_at < end
+            and not each.cursor.spelling.startswith(TEMPORARY)
             and each.scope[0] <= start < each.scope[1]
         )
         innermost = {self[number].cursor.spelling: number for _, number in seen}

@@ -1,0 +1,1 @@
+"""From CUDA C text, through libclang, to the tree in `cuda.tree`."""

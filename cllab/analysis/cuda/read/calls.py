@@ -1,0 +1,127 @@
+"""Calls: of functions, methods, operators, constructors and CUDA's built-ins."""
+
+from collections.abc import Sequence
+
+from clang.cindex import Cursor
+
+from cllab.analysis.cuda.building import (
+    address_of,
+    as_place,
+    assign,
+    builtin,
+    converted,
+    literal,
+    pointed_to,
+    sequence,
+)
+from cllab.analysis.cuda.c_types import DOUBLE, VOID, Array, Pointer
+from cllab.analysis.cuda.read.cursors import Cpp, is_ours, line_of, operands
+from cllab.analysis.cuda.read.declarations import BUILTINS_BY_LINE
+from cllab.analysis.cuda.read.initialisers import default, passed
+from cllab.analysis.cuda.read.scope import Scope
+from cllab.analysis.cuda.read.special_calls import special_call
+from cllab.analysis.cuda.read.type_reader import is_reference
+from cllab.analysis.cuda.translation import Refusal
+from cllab.analysis.cuda.tree import Expr, Op
+from cllab.analysis.parse import syntax
+from cllab.analysis.parse.syntax import Kind, cursor_kind
+
+_METHODS = (Cpp.METHOD, Cpp.CONVERSION)
+_CONSTANT_BUILTINS = ("__builtin_inf", "__builtin_nan", "__builtin_huge_val")
+
+
+def read_call(scope: Scope, cursor: Cursor) -> Expr:
+    callee, given, line = cursor.referenced, list(cursor.get_arguments()), line_of(cursor)
+    kind = cursor_kind(callee) if callee is not None else 0
+    if kind == Cpp.CONSTRUCTOR:
+        return _construction(scope, cursor, callee, given)
+    if kind not in (Kind.FUNCTION, *_METHODS):
+        raise Refusal("this call is not supported", "Call a function or a method by its name.")
+    if callee.spelling.startswith(_CONSTANT_BUILTINS) or (kind in _METHODS and _is_limit(callee)):
+        value = syntax.constant_value(cursor)
+        assert value is not None
+        return literal(value, scope.types.read(cursor.type), line)
+    if callee.spelling == "__builtin_expect":
+        return scope.expression(given[0])
+    if kind == Kind.FUNCTION and is_ours(callee) and callee.get_definition() is None:
+        return _builtin(scope, callee, given, line)
+
+    first, own = [], []
+    if kind in _METHODS:
+        # An operator's object is its first argument, and a method's is part of its name.
+        is_operator = len(given) > len(list(callee.get_arguments()))
+        owner = scope.expression(given.pop(0)) if is_operator else _owner(scope, cursor, callee)
+        if callee.is_static_method():
+            first = [converted(owner, VOID)] if owner else []
+        elif callee.is_default_method() and owner:
+            return assign(as_place(owner, scope.function), scope.expression(given[0]))
+        elif owner:
+            own = [address_of(owner, scope.function)]
+    function = scope.callee(callee)
+    own = [converted(each, function.params[0].type) for each in own]
+    values = (*own, *_arguments(scope, callee, given))
+    call = sequence(*first, Expr(Op.CALL, function.result, line, "", values, function=function))
+    return pointed_to(call) if is_reference(callee.result_type) else call
+
+
+def _is_limit(method: Cursor) -> bool:
+    return bool(method.semantic_parent.spelling == "numeric_limits") and is_ours(method)
+
+
+def _owner(scope: Scope, call: Cursor, method: Cursor) -> Expr | None:
+    name = operands(call)[0]
+    while cursor_kind(name) in (Kind.IMPLICIT, Kind.PARENTHESES):
+        name = operands(name)[0]
+    if method.is_static_method() and not (cursor_kind(name) == Kind.MEMBER and operands(name)):
+        return None
+    return object_of(scope, name)
+
+
+def object_of(scope: Scope, member: Cursor) -> Expr:
+    """What stands before the . or the ->. A template's arguments come before it in the tree."""
+    found = operands(member)
+    if found and member.extent.start == found[-1].extent.start:
+        owner = scope.expression(found[-1])
+        return pointed_to(owner) if isinstance(owner.type, Pointer) else owner
+    if scope.this is None:
+        raise Refusal(
+            "a field's initial value that uses another field is not supported",
+            "Set it in a constructor.",
+        )
+    return scope.this
+
+
+def _arguments(scope: Scope, callee: Cursor, given: Sequence[Cursor]) -> list[Expr]:
+    values = []
+    params = list(callee.get_arguments())
+    for param, argument in zip(params, given, strict=False):
+        is_default = cursor_kind(argument) == Kind.IMPLICIT and argument.extent.start.file is None
+        value = syntax.initial_value(param) if is_default and not operands(argument) else None
+        values.append(passed(scope, value or argument, param.type, decays=True))
+    return values + [scope.expression(each) for each in given[len(params) :]]
+
+
+def _builtin(scope: Scope, callee: Cursor, given: Sequence[Cursor], line: int) -> Expr:
+    values, result = _arguments(scope, callee, given), scope.types.read(callee.result_type)
+    known = BUILTINS_BY_LINE.get(callee.canonical.location.line)
+    if not (known and known.opencl):
+        return special_call(callee.spelling, values, result, line)
+    if known.promotes:
+        values = [converted(each, DOUBLE) for each in values]
+    return builtin(known.opencl, result, line, *values)
+
+
+def _construction(scope: Scope, cursor: Cursor, constructor: Cursor, given: list[Cursor]) -> Expr:
+    type_, line = scope.types.read(cursor.type), line_of(cursor)
+    if constructor.is_default_method():
+        return scope.expression(given[0]) if given else default(scope, cursor.type, line)
+    values = tuple(_arguments(scope, constructor, given))
+    element = scope.types.read(syntax.array_layout(cursor.type)[1])
+    if is_ours(constructor):
+        made = Expr(Op.AGGREGATE, element, line, operands=values)
+    else:
+        made = Expr(Op.CALL, element, line, operands=values, function=scope.callee(constructor))
+    for count in reversed(syntax.array_layout(cursor.type)[0]):
+        made = Expr(Op.AGGREGATE, Array(made.type, count), line, operands=(made,) * count)
+    assert made.type == type_
+    return made

@@ -1,0 +1,181 @@
+"""libclang, set up to read the device code of a CUDA file whose host code may not parse.
+
+Clang drops code round an error without a word. So an error is overlooked only inside a host
+function. Any other declaration that has one, and that is not for the device, is blanked, and the
+file is parsed again: device code that needs it then fails in the open.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from clang.cindex import Cursor, Diagnostic, Index, TranslationUnit
+
+from cllab.analysis.cuda.read.cursors import (
+    FUNCTIONS,
+    HEADER_FILE,
+    MAIN_FILE,
+    all_declarations,
+    is_in_main_file,
+    is_on_device,
+)
+from cllab.analysis.cuda.read.declarations import HEADER
+from cllab.analysis.cuda.read.hints import explained
+from cllab.analysis.cuda.read.host_code import as_pointer
+from cllab.analysis.cuda.read.top_level import Piece, Token, live_tokens, pieces
+from cllab.analysis.cuda.translation import Message
+from cllab.analysis.parse.parsing import WARNINGS
+from cllab.analysis.parse.syntax import Kind, cursor_kind
+from cllab.analysis.source.directives import blank_comments, find_directives
+from cllab.model.diagnostic import Severity
+
+_ARGUMENTS = [
+    *("-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-std=c++17"),
+    *("-target", "x86_64-linux-gnu"),  # so long has 64 bits and char a sign, on every system
+    *("-nocudainc", "-nocudalib", "-nostdinc", "--cuda-path=/cllab", "-include", HEADER_FILE),
+    *("-Xclang", "-fcuda-allow-variadic-functions"),  # for printf
+    *("-fno-builtin", "-fno-delayed-template-parsing", "-ferror-limit=0", "-Wno-everything"),
+    *(f"-W{group}" for group in WARNINGS.split()),
+]
+_KEEP_GOING = 0x200
+_SYSTEM_HEADER = re.compile(
+    r'<.*>|"(cuda\w*|device_\w+|vector_\w+|math_\w+|sm_\w+|helper_(cuda|functions|timer)'
+    r'|std(io|lib|int|def)|math|string|time|float|limits|assert)\.h"'
+)
+_MAX_ROUNDS = 20
+_MAX_ERRORS = 20
+
+
+class ParsedFile:
+    """`messages` has no error only if all that is for the device was read whole."""
+
+    def __init__(self, text: str) -> None:
+        self.source = text.encode()
+        self.blanked: list[tuple[Piece, Message]] = []
+        for each in find_directives(blank_comments(self.source.decode("latin-1"))):
+            if each.word == "include" and _SYSTEM_HEADER.fullmatch(each.rest):
+                self._blank(each.start, each.end)
+        self._parse()
+        if re.search(rb"\btemplate\s+[^\s<]", self.source):
+            self._show_instantiations()
+        for _ in range(_MAX_ROUNDS):
+            if not self._blank_broken_host_code():
+                break
+            self._parse()
+
+    def line_at(self, offset: int) -> int:
+        return self.source.count(b"\n", 0, offset) + 1
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return live_tokens(self.unit, self.source)
+
+    @property
+    def messages(self) -> list[Message]:
+        if not (errors := list(self._outside_host_functions(Diagnostic.Error))):
+            warnings = self._outside_host_functions(Diagnostic.Warning)
+            return [
+                _message(each, "warning") for each in warnings if is_in_main_file(each.location)
+            ]
+        found = [explained(_message(each, "error")) for each in errors[:_MAX_ERRORS]]
+        unknown = {name for each in found for name in re.findall(r"'(\w+)'", each.text)}
+        causes = [cause for piece, cause in self.blanked if unknown & _declared_names(piece)]
+        return list(dict.fromkeys([*causes, *found]))
+
+    @property
+    def overlooked(self) -> list[Message]:
+        """The errors that may have hidden a kernel: all but those in host functions' bodies."""
+        bodies = (c for f in self.host_functions for c in f.get_children())
+        spans = [_span(each) for each in bodies if cursor_kind(each) == Kind.COMPOUND]
+        errors = self._outside(spans, Diagnostic.Error)
+        found = [*(cause for _, cause in self.blanked), *(_message(e, "error") for e in errors)]
+        return [explained(each) for each in sorted(found, key=lambda m: m.line)[:_MAX_ERRORS]]
+
+    def _parse(self) -> None:
+        files = [(MAIN_FILE, self.source), (HEADER_FILE, HEADER.encode())]
+        options = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+        self.unit = Index.create().parse(MAIN_FILE, _ARGUMENTS, files, options)
+        vars(self).pop("tokens", None)
+        self.declarations = list(all_declarations(self.unit.cursor))
+        self.host_functions = [each for each in self.declarations if self._is_host_function(each)]
+
+    def _is_host_function(self, cursor: Cursor) -> bool:
+        if cursor_kind(cursor) not in FUNCTIONS or is_on_device(cursor):
+            return False
+        # One that lacks its closing brace takes in the kernels after it.
+        text = self.source[slice(*_span(cursor))]
+        return "__global__" not in blank_comments(text.decode("latin-1"))
+
+    def _outside_host_functions(self, least: int) -> Iterator[Diagnostic]:
+        return self._outside([*map(_span, self.host_functions)], least)
+
+    def _outside(self, spans: list[tuple[int, int]], least: int) -> Iterator[Diagnostic]:
+        for each in self.unit.diagnostics:
+            at = each.location.offset if is_in_main_file(each.location) else -1
+            if each.severity >= least and not any(start <= at < end for start, end in spans):
+                yield each
+
+    def _blank_broken_host_code(self) -> bool:
+        errors = self._outside_host_functions(Diagnostic.Error)
+        by_offset = {
+            e.location.offset: e for e in reversed([*errors]) if is_in_main_file(e.location)
+        }
+        if not by_offset:
+            return False
+        needed = [each.location.offset for each in self.declarations if is_on_device(each)]
+        before = len(self.blanked)
+        for piece in pieces(self.tokens):
+            inside = [at for at in by_offset if piece.start <= at <= piece.end]
+            is_needed = piece.is_for_device or any(piece.start <= at < piece.end for at in needed)
+            if inside and not is_needed and not _must_hold(piece):
+                self.blanked.append((piece, explained(_message(by_offset[min(inside)], "error"))))
+        for piece, _ in self.blanked[before:]:
+            for token in piece.tokens:
+                self._blank(token.start, token.end)
+        return len(self.blanked) > before
+
+    def _show_instantiations(self) -> None:
+        found = [(piece, text) for piece in pieces(self.tokens) if (text := as_pointer(piece))]
+        for piece, text in reversed(found):
+            breaks = "\n" * self.source.count(b"\n", piece.start, piece.end)
+            self._replace(piece.start, piece.end, (text + breaks).encode())
+        if found:
+            self._parse()
+
+    def _blank(self, start: int, end: int) -> None:
+        self._replace(start, end, re.sub(rb"[^\n]", b" ", self.source[start:end]))
+
+    def _replace(self, start: int, end: int, text: bytes) -> None:
+        self.source = self.source[:start] + text + self.source[end:]
+
+
+def _span(cursor: Cursor) -> tuple[int, int]:
+    return cursor.extent.start.offset, cursor.extent.end.offset
+
+
+def _must_hold(piece: Piece) -> bool:
+    """Without these, device code could still build, and mean something else."""
+    words = piece.words
+    is_instance = any(word.startswith("cllab_instance_") for word in words[:4])
+    is_specialisation = words[:3] == ["template", "<", ">"]
+    return (
+        is_instance or is_specialisation or words[0] == "static_assert" or "constexpr" in words[:3]
+    )
+
+
+def _declared_names(piece: Piece) -> set[str]:
+    """Roughly: the words of its head, and its last."""
+    words = piece.words
+    head = next((at for at, word in enumerate(words) if word in ("{", "(", "=")), len(words))
+    return {word for word in (*words[max(head - 2, 0) : head], *words[-2:]) if word.isidentifier()}
+
+
+def _message(diagnostic: Diagnostic, severity: Severity) -> Message:
+    """One that lies in the stand-in header goes to the first of its notes that does not."""
+    places = (each.location for each in (diagnostic, *diagnostic.children))
+    at = next(filter(is_in_main_file, places), None)
+    text = diagnostic.spelling
+    notes = " ".join(each.spelling for each in diagnostic.children)
+    if "call to __host__ function" in notes:
+        text += ", which is a __host__ function"
+    return Message(severity, text, at.line if at else 0, at.column if at else 0)

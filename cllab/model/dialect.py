@@ -1,0 +1,40 @@
+"""Messages in the words of the language that a kernel is written in.
+
+They are composed in OpenCL's words. Only phrases that cannot be code are replaced, so that a
+variable named `group` keeps its name.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+Language = Literal["opencl", "cuda"]
+
+_IDS = {"local_id": "threadIdx", "group_id": "blockIdx", "global_id": "threadIdx"}
+_BEFORE_GROUP = (
+    "a|A|the|The|its|one|each|Each|every|whole|same|other|in|of|per|by|all|most|several|these|\\d+"
+)
+_IN_CUDA: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"\bput (#pragma|#include) .*? at the top, and ": "",
+    r"\batom(ic)?_add(_float|_double)?\b": "atomicAdd",
+    r"\bbarrier\(CLK_\w+_MEM_FENCE\)": "__syncthreads()",
+    r"\bget_(local_id|group_id|global_id)\(([012])\)": lambda m: f"{_IDS[m[1]]}.{'xyz'[int(m[2])]}",
+    r"\bwork-item": "thread",
+    r"\bWork-item": "Thread",
+    r"\bwork-group": "block",
+    r"\bWork-group": "Block",
+    rf"\b({_BEFORE_GROUP}) group(s?)\b(?![\[(]|=)": r"\1 block\2",
+    r"\bgroups of\b": "blocks of",
+    r"\blocal (memory|arrays?)\b": r"shared \1",
+    r"\bLocal (memory|arrays?)\b": r"Shared \1",
+    r"\blocal size\b": "block size",
+    r"--local\b": "--block",
+    r"--groups\b": "--grid",
+    r"(?<=\w)__cu\d*\b": "",  # the mark on a name that OpenCL C reserves
+}
+
+
+def worded(text: str, language: Language) -> str:
+    for pattern, replacement in _IN_CUDA.items() if language == "cuda" else ():
+        text = re.sub(pattern, replacement, text)
+    return text

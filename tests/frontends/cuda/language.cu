@@ -1,0 +1,206 @@
+// Places where C++ and OpenCL C differ. Each kernel lists the lines whose CHECK fails.
+// `one` is 1, which no compiler can know.
+#define TEST(name) __global__ void name(int *failed, int one)
+#define CHECK(...) if (!(__VA_ARGS__)) failed[++failed[0]] = __LINE__
+#define NEAR(a, b) CHECK(fabs((a) - (b)) < 1e-5)
+
+__device__ int kind(int) { return 1; }
+__device__ int kind(unsigned) { return 2; }
+__device__ int kind(float) { return 3; }
+__device__ int kind(double) { return 4; }
+__device__ int kind(bool) { return 5; }
+__device__ int kind(char) { return 6; }
+__device__ int kind(long long) { return 7; }
+enum Colour { RED, GREEN = 5, BLUE };
+enum class Mode : unsigned char { off, on = 200 };
+
+TEST(conversions) {
+    CHECK(kind(one < 2) == 5 && kind('a') == 6 && kind('a' + 1) == 1 && kind(GREEN) == 1);
+    CHECK(kind(sqrt(4.0f)) == 3 && kind(sqrtf(4.0)) == 3 && kind(1.0f * 0.5) == 4);
+    CHECK(kind(threadIdx.x) == 2 && kind(max(one, 2u)) == 2 && kind(abs(one)) == 1 && kind(1LL) == 7);
+    CHECK(threadIdx.x - 1 == 4294967295u && (long long)(blockIdx.x * blockDim.x + threadIdx.x - 1) > 0);
+    CHECK(abs(-one) - 2 < 0 && max(-one, 1u) == 4294967295u && min(one, -2) == -2);
+    Colour colour = one ? RED : BLUE;
+    CHECK(colour - 1 < 0 && BLUE == 6 && (int)Mode::on == 200 && sizeof(Mode) == 1);
+    CHECK(16777216.0f * one + 1.0 == 16777217.0 && 0.1f * one != 0.1 && 7 / (2 * one) == 3);
+    CHECK((char)(200 * one) == -56 && (unsigned char)(-one) == 255 && sizeof('a') == 1);
+    CHECK(sizeof(long long) == 8 && (1LL << 40) * one == 1099511627776 && -2147483647 - one < 0);
+    CHECK((int)(1e20f * one) == 2147483647 && (unsigned)(-5.0f * one) == 0 && (int)(-2.9f * one) == -2);
+    int total = 2147483000;
+    total += 1e9f * one;
+    CHECK(total == 2147483647);
+    CHECK(-(-one) == 1 && - -one == 1 && +one == 1 && 5 - -3 * one == 8 && !!(3 * one) == 1);
+}
+
+TEST(booleans) {
+    bool b = 256 * one, half = 0.5f * one, pointer = failed;
+    CHECK(b == 1 && half == 1 && pointer == 1 && b + half == 2 && sizeof b == 1);
+    b += 2; half |= 4; pointer ^= 1;
+    CHECK(b == 1 && half == 1 && pointer == 0);
+    bool list[3] = {true, one > 5};
+    CHECK(list[0] && !list[1] && !list[2] && ~b == -2 && (0.25f * one ? 1 : 2) == 1);
+    CHECK(isnan(sqrtf(-one)) == 1 && isinf(1.0f / (one - 1)) == 1 && isfinite(1.0 * one));
+}
+
+TEST(shifts) {
+    unsigned ones = ~0u * one;
+    CHECK(1u << 32 * one == 0 && ones >> 32 * one == 0 && -8 * one >> 40 * one == -1);
+    CHECK(1ull << 32 * one == 4294967296 && (unsigned char)(255 * one) << 4 == 4080 && -8 * one >> 1 == -4);
+    unsigned char small = 129;
+    small <<= one;
+    ones >>= 33 * one;
+    CHECK(small == 2 && ones == 0 && (1 << 2 * one + 1) == 8);
+}
+
+__device__ int next(int &counter) { return counter++; }
+
+TEST(order) {
+    int a[4] = {}, i = one - 1;
+    a[i++] = i + 10;
+    CHECK(a[0] == 10 && i == 1);
+    a[i] = next(i) + 20;
+    CHECK(a[2] == 21 && a[1] == 0);
+    i = 0;
+    a[next(i)] += 1.5f;
+    CHECK(a[0] == 11 && i == 1);
+    CHECK((one || next(i)) && !(!one && next(i)) && i == 1 && (next(i), next(i)) == 2);
+}
+
+__device__ int &larger(int &a, int &b) { return a > b ? a : b; }
+__device__ int twice(const int &v) { return 2 * v; }
+__device__ int sum(const int (&values)[3]) { return values[0] + values[1] + values[2]; }
+__device__ void advance(int *&p, int by = 2) { p += by; }
+
+TEST(references) {
+    int x = one, y = 5, values[] = {1, 2, 3};
+    larger(x, y) = 9;
+    (one ? x : y) += 3;
+    ++++x;
+    CHECK(x == 6 && y == 9 && twice(x + 1) == 14 && twice(2.9f) == 4 && sum(values) == 6);
+    const int &alias = x, &copy = +x, &cast = (int)x, &mixed = one ? x : 0;
+    x = 0;
+    CHECK(alias == 0 && copy == 6 && cast == 6 && mixed == 6);
+    float f = one;
+    CHECK((int &)f == 0x3f800000 && (int)f == 1 && reinterpret_cast<const unsigned &>(f) == 0x3f800000);
+    int *p = values, *q = failed, *both[2] = {&x, &y};
+    advance(p);
+    advance(q, 1);
+    CHECK(*p == 3 && q - failed == 1 && *both[one] == 9 && 1[values] == 2 && p != nullptr);
+}
+
+struct Inner { short s = 7; char c; };
+struct Outer { char tag; Inner inner[2]; double d = 0.5; float3 v; };
+struct __align__(16) Wide { float a; };
+struct Counter {
+    int count, steps[2];
+    static constexpr int START = 3;
+    __device__ Counter() : count(START), steps{1, 2} {}
+    __device__ explicit Counter(int from) { count = from; if (from) return; count = -1; }
+    __device__ Counter &add(int by) { count += by; return *this; }
+    __device__ int operator[](int at) const { return steps[at]; }
+    __device__ static int zero() { return 0; }
+};
+template <class T, int N> struct Stack {
+    T items[N];
+    int size = 0;
+    __device__ void push(const T &v) { items[size++] = v; }
+    __device__ T pop() { return items[--size]; }
+};
+union Bits { float f; unsigned u; };
+__device__ Inner changed(Inner copy) { copy.s++; return copy; }
+
+TEST(structs) {
+    CHECK(sizeof(float3) == 12 && sizeof(Outer) == 40 && sizeof(Wide) == 16 && alignof(double4) == 16);
+    float3 three[2];
+    Outer outers[2] = {{'a', 1, 2}};
+    Wide wides[2];
+    CHECK((char *)&three[one] - (char *)three == 12 && (char *)(outers + one) - (char *)outers == 40);
+    CHECK((char *)&wides[one] - (char *)wides == 16 && (char *)&outers[0].v - (char *)outers == 24);
+    CHECK(outers[0].inner[0].s == 1 && outers[0].inner[one].s == 7 && outers[one].d == 0.5 && outers[1].v.z == 0);
+    Inner inner;
+    const Inner &same = inner, &other = Inner(inner);
+    CHECK(changed(inner).s == 8 && inner.s++ == 7 && same.s == 8 && other.s == 7);
+    Counter counter, several[2], *p = &counter;
+    CHECK(p->add(one).add(2).count == 6 && several[one][1] == 2 && Counter(0).count == -1);
+    CHECK(Counter(5 * one).count == 5 && Counter::zero() == 0 && counter.START == 3);
+    Stack<int2, 3> stack;
+    stack.push(make_int2(1, 2));
+    stack.push({3, 4});
+    CHECK(stack.pop().y == 4 && stack.size == 1);
+    Bits bits = {1.0f * one};
+    dim3 shape(4 * one), block = blockDim;
+    uint3 own = threadIdx;
+    CHECK(bits.u == 0x3f800000 && shape.z == 1 && block.x == 1 && own.y == 0);
+}
+
+__host__ __device__ constexpr int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
+template <int N> __device__ int power(int x) { if constexpr (N == 0) return 1; else return x * power<N - 1>(x); }
+template <class T> __device__ int which(T) { return 0; }
+template <> __device__ int which(float) { return 1; }
+template <class... T> __device__ auto add(T... values) { return (values + ...); }
+namespace maths { const int TEN = 10; __device__ int cross(int v) { return v * TEN; } }
+__device__ const float WEIGHTS[] = {0.25f, 1 / 2.0f, 2};
+
+TEST(templates) {
+    constexpr int SIX = factorial(3);
+    int sized[SIX];
+    CHECK(SIX == 6 && sizeof sized == 24 && power<3>(2 * one) == 8 && which(1.0f) == 1 && which(1.0) == 0);
+    CHECK(add(one, 2, 0.5f) == 3.5f && maths::cross(one) == 10 && WEIGHTS[one] == 0.5f);
+}
+
+TEST(statements) {
+    int i = 0, turns = 0;
+    for (; i < 3;) i++;
+    for (;; i++) if (i > 5) break;
+    for (i = i + 1;;) break;
+    for (int a = 0, b = 4; a < b; a++, b--) turns++;
+    CHECK(i == 7 && turns == 2);
+    if (int left = i - 7) turns = 0; else turns += left + 1;
+    if (int twice = 2 * i; twice > 10) turns++;
+    switch (one) { case 0: turns = 0; case 1: turns++; case GREEN: { turns++; break; } default: turns = 0; }
+again:
+    if (++turns < 9) goto again;
+    if (one) if (!one) turns = 0; else turns++;
+    CHECK(turns == 10);
+}
+
+struct Reserved { int global, half; };
+__device__ int length(int constant) { return constant + 1; }
+
+TEST(names) {
+    int local = one, kernel = 2, uint = 3, float4 = 4, barrier = 5, CLK_LOCAL_MEM_FENCE = 6, get_local_id = 7;
+    int fmax = 8, step = 9, cllab = 10, M_PI_F = 11, restrict = 12;
+    Reserved generic = {13, 14};
+    __syncthreads();
+    CHECK(local + kernel + uint + float4 + barrier + CLK_LOCAL_MEM_FENCE + get_local_id + threadIdx.x == 28);
+    CHECK(fmaxf(fmax, step) + cllab + M_PI_F + restrict + generic.global + length(generic.half) == 70);
+    __shared__ int value;
+    value = 1;
+    { __shared__ int value; value = 2; }
+    { int value = 3; CHECK(value == 3); }
+    CHECK(value == 1);
+}
+
+TEST(intrinsics) {
+    CHECK(__popc(0xf0f0u * one) == 8 && __popcll(~0ull * one) == 64 && __clz(one) == 31 && __clz(one - 1) == 32);
+    CHECK(__ffs(8 * one) == 4 && __ffs(one - 1) == 0 && __ffs(-2147483647 - one) == 32 && __ffsll(1ll << 40 * one) == 41);
+    CHECK(__brev(6u * one) == 0x60000000 && __brevll(one) == 1ull << 63 && __clzll(one) == 63);
+    CHECK(__mul24(-3 * one, 0x1000005) == -15 && __umul24(3 * one, 0x1000005) == 15 && __umulhi(~0u, 4 * one) == 3);
+    CHECK(__sad(one, 5, 10) == 14 && __hadd(3, 4 * one) == 3 && __mulhi(-one, 1) == -1);
+    CHECK(__float2int_rn(2.5f * one) == 2 && __float2int_ru(2.1f * one) == 3 && __float2int_rd(-0.5f * one) == -1);
+    CHECK(__int2float_ru(16777217 * one) == 16777218.0f && lroundf(2.5f * one) == 3 && rintf(2.5f * one) == 2);
+    CHECK(__saturatef(1.5f * one) == 1 && __saturatef(sqrtf(-one)) == 0 && __double2hiint(1.0 * one) == 0x3ff00000);
+    CHECK(__hiloint2double(0x3ff00000 * one, 0) == 1.0 && __longlong_as_double(__double_as_longlong(0.1 * one)) == 0.1);
+    float third = 1.0f + one / 4096.0f, s, c, whole;
+    CHECK(__fadd_rn(__fmul_rn(third, third), -1.0f) == 0x1p-11f && fmaf(third, third, -1.0f) == 0x1.0008p-11f);
+    int exponent;
+    sincosf(0.5f * one, &s, &c);
+    NEAR(s, 0.4794255386); NEAR(c, 0.8775825619); NEAR(__sinf(0.5f * one), s); NEAR(__powf(2, 3 * one), 8);
+    CHECK(frexpf(12.0f * one, &exponent) == 0.75f && exponent == 4 && modff(2.5f * one, &whole) == 0.5f && whole == 2);
+    NEAR(pow(-2.0f * one, 3), -8); NEAR(erff(one), 0.8427007929);
+    NEAR(fmodf(-7 * one, 3), -1); NEAR(ldexpf(3, 2 * one), 12); NEAR(hypotf(3, 4 * one), 5); NEAR(rcbrtf(8 * one), 0.5);
+#ifndef __CUDACC_RTC__  // NVIDIA's compilers take these only on some systems
+    NEAR(pow(2, 3 * one), 8); NEAR(atan2(one, 1.0f), 0.7853981634); CHECK(kind(sqrt(one)) == 4);
+#endif
+    for (int n = one; n < 400; n++) { CHECK(failed[0] > 50 || ((float)(n * 7) / n == 7 && sqrtf(n * n) == n)); }
+}

@@ -1,0 +1,165 @@
+"""Whole files, with their host code, defines and headers, and the launches that CUDA rules out."""
+
+import numpy as np
+import pytest
+
+import cllab
+from cllab.analysis.cuda.compiler import translate
+
+PASTED = """\
+#include <stdio.h>
+#include <vector>
+#include <cuda_runtime.h>
+#include "device_launch_parameters.h"
+using namespace std;
+#define CHECK(call) { cudaError_t e = call; if (e != cudaSuccess) exit(1); }
+static std::vector<float> results;
+#if 0
+void old() {
+#endif
+namespace demo {
+struct Scale {
+    float by;
+    __device__ float of(float v) const { return by * v; }
+    void print() { std::cout << by << std::endl; }
+};
+template <int TIMES> __global__ void scale(float *x, Scale s) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x; x[i] = s.of(x[i]) * TIMES;
+}
+}
+template <int N> void launch(float *x) { demo::scale<N + 1><<<blocks(), 4>>>(x, {}); }
+__global__ void hello(size_t n, float tiny) {
+    assert(n < 9);
+    printf("%zu %lld {%.1f} %s 100%%\\n", n, -(1LL << 40), tiny, "é");
+}
+int main(int argc, char **argv) {
+    float *x; int blocks = 1;
+    CHECK(cudaMalloc((void **)&x, 16));
+    demo::scale<2><<<blocks, 4>>>(x, {});
+    hello<<<blocks, 32>>>(1, 2);
+    return 0;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def pasted(chosen_device, tmp_path_factory):
+    """As Windows saves it."""
+    path = tmp_path_factory.mktemp("cuda") / "demo.cu"
+    path.write_text(PASTED, encoding="utf-8-sig", newline="\r\n")
+    cllab.use(chosen_device, check="never")
+    with pytest.warns(cllab.Notice) as notices:
+        return cllab.load(path, options="-O3 -arch=sm_80"), [str(each.message) for each in notices]
+
+
+def test_host_code_is_skipped_with_one_notice(device, pasted):
+    program, (notice,) = pasted
+    assert "demo.cu, line 7, launch (demo.cu, line 21), main (demo.cu, line 26)." in notice
+    assert "hello.over(groups=blocks, local=32)(n, tiny)" in notice
+    assert repr(program.scale) == "__global__ void scale(float *x, demo::Scale s)"
+    x = np.arange(4, dtype=np.float32)
+    program.scale(x, {"by": 1.5})  # its range is inferred
+    assert x.tolist() == [0, 3, 6, 9]
+    assert program.dtype("Scale").names == ("by",)
+
+
+def test_printf_and_assert(device, pasted):
+    launch = pasted[0].hello.over(groups=1, local=1)
+    assert launch(5, 0.5).output == f"5 {-(1 << 40)} {{0.5}} é 100%\n"
+    with pytest.raises(cllab.KernelFault, match=r"line 23: assert\(n < 9\) failed in thread 0"):
+        launch(9, 0.5)
+    assert "ASSERT" not in translate(f"#define NDEBUG\n{PASTED}").text
+
+
+def test_templates_are_found_through_host_templates():
+    source = """
+    template <class T, int N> __global__ void fill(T *x) { x[0] = N; }
+    template <int N> void run() { fill<float, N><<<1, 1>>>(nullptr); }
+    int main() { run<4>(); run<-8>(); }
+    """
+    assert {each.name for each in translate(source).kernels} == {
+        "fill_float_4",
+        "fill_float_minus8",
+    }
+
+
+def test_defines_headers_and_sweeps(device, tmp_path):
+    cllab.header("amount.cuh", "__device__ int amount() { return 1; }")
+    source = """#include "amount.cuh"
+    template <int N> __global__ void add(int *x) {
+        static_assert(N < 3);
+        for (int i = 0; i < N; i++) x[threadIdx.x * N + i] += amount();
+    }
+    template __global__ void add<EACH>(int *);"""
+    add = cllab.compile(source, language="cuda", defines={"EACH": 2}).add
+    cllab.header("amount.cuh", "__device__ int amount() { return 5; }")
+    x = np.zeros(4, np.int32)
+    add.over(2, local=2)(x)
+    assert x.tolist() == [5] * 4
+    (tmp_path / "add.cu").write_text(source)
+    sizes = {"over": lambda EACH: 4 // EACH, "local": lambda EACH: 4 // EACH}
+    sweep = cllab.tune(tmp_path / "add.cu", [x], defines={"EACH": [2, 4]}, **sizes)
+    assert sweep.best_config["EACH"] == 2
+
+
+@pytest.fixture(scope="module")
+def warps(chosen_device):
+    cllab.use(chosen_device, check="never")
+    source = """
+    __global__ void apart(int *x) {
+        if (threadIdx.x % 2) x[threadIdx.x] = __shfl_xor_sync(~0u, 10, 1);
+        else x[threadIdx.x] = __shfl_xor_sync(~0u, 20, 1);
+    }
+    __global__ void rows(int *x) {
+        int at = threadIdx.y * blockDim.x + threadIdx.x;
+        if (at % 32 < 8) x[at] = __shfl_sync(0xff, at, 7 - at % 32);
+    }
+    __global__ void lanes(float3 *v) { (&v[0].x)[threadIdx.x] = threadIdx.x; }
+    __global__ void pieces(float *x) {
+        __shared__ char first[1];
+        extern __shared__ char bytes[];
+        extern __shared__ float4 wide[];
+        first[0] = 1;
+        wide[0] = *(float4 *)x;
+        x[0] = ((float *)bytes)[(int)x[1]] + first[(int)x[0]];
+    }"""
+    return cllab.compile(source, language="cuda")
+
+
+def test_a_warp_spans_rows_and_may_be_short(device, warps):
+    x = np.zeros(40, np.int32)
+    warps.rows.over(groups=(1, 1), local=(5, 8))(x)
+    assert x.tolist() == [*range(7, -1, -1), *[0] * 24, *range(39, 31, -1)]
+
+
+def test_lanes_that_meet_from_two_calls_are_right_or_refused(device, warps):
+    x, launch = np.zeros(32, np.int32), warps.apart.over(groups=1, local=32)
+    if "NVIDIA" in device.platform:
+        launch(x)
+        assert x.tolist() == [10, 20] * 16
+    else:
+        with pytest.raises(cllab.KernelFault, match=r"line 4: .* at the same call"):
+            launch(x)
+        assert not x.any()
+
+
+def test_warps_need_a_block_and_cuda_has_no_offset(device, warps):
+    x = np.zeros(2048, np.int32)
+    with pytest.raises(cllab.LaunchError, match="needs a block's size"):
+        warps.rows.over(64)(x)
+    with pytest.raises(cllab.LaunchError, match=r"1,?024 threads"):
+        warps.rows.over(2048, local=2048)(x)
+    with pytest.raises(cllab.LaunchError, match="no offset"):
+        warps.lanes.over(3, offset=1)(np.zeros((2, 3), np.float32))
+
+
+def test_float3_has_twelve_bytes_on_the_device_too(device, warps):
+    v = cllab.zeros((2, 3))
+    warps.lanes.over(6, local=6)(v)
+    assert v.numpy().tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_extern_arrays_are_one_aligned_memory(device, warps):
+    x = np.array([0, 3, 5, 7], np.float32)
+    warps.pieces.over(1, local=1)(x, cllab.local(16))
+    assert x[0] == 8
