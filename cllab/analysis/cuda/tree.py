@@ -99,6 +99,7 @@ class Function:
     result: CType
     end_line: int = 0
     is_kernel: bool = False
+    attributes: str = ""  # in OpenCL C, to go before it
     params: list[Variable] = field(default_factory=list)
     temporaries: list[Variable] = field(default_factory=list)  # declared first, and zero
     body: tuple[Stmt, ...] = ()

@@ -31,6 +31,8 @@ from cllab.analysis.cuda.tree import (
 _Role = Literal["function", "loop", "turn", "branch"]
 _LOOPS = (Do.FOR, Do.DO_WHILE)
 _ENDS: dict[Do, _Role] = {Do.RETURN: "function", Do.BREAK: "loop", Do.CONTINUE: "turn"}
+# Intel's compiler takes several times as long if it tries to vectorise so many barriers.
+_UNVECTORISED = "__attribute__((vec_type_hint(float4))) "
 _ALWAYS = literal(1, BOOL, 0)
 
 
@@ -83,6 +85,7 @@ class _Rewriter:
             new.params = [Variable("", BOOL, 0, "temporary"), *old.params]
             is_on = named(new.params[0], 0)
         else:
+            new.attributes = _UNVECTORISED
             out.append(_do(self._exchanges.begin()))
             if any(each.do is Do.RETURN for each in statements(old.body)):
                 is_on = self._flag(_ALWAYS, out)

@@ -74,7 +74,10 @@ class FunctionWriter:
             )
         head = f"{self._name}({', '.join(params) or 'void'})"
         head = self._types.declared(function.result, version.result, head)
-        add(f"{'__kernel' if function.is_kernel else 'static'} {head} {{", function.line)
+        add(
+            f"{'__kernel' if function.is_kernel else 'static'} {function.attributes}{head} {{",
+            function.line,
+        )
         if function.is_kernel:
             self._shared_memory()
         for each in function.temporaries:
