@@ -12,7 +12,7 @@ NOTEBOOKS = ROOT / "notebooks"
 LESSONS = [path for path in sorted(NOTEBOOKS.glob("*.ipynb")) if path.stem != "00_tour"]
 SOLUTIONS = {path.stem: path.read_text() for path in sorted((NOTEBOOKS / "solutions").iterdir())}
 
-_EXERCISE = re.compile(r"%%cl\w+ --exercise (\w+)\n(.*)", re.DOTALL)
+_EXERCISE = re.compile(r"%%(?:cl\w+|cudakernel) --exercise (\w+)\n(.*)", re.DOTALL)
 
 
 def cells(lesson):
@@ -30,4 +30,6 @@ def starters():
 
 
 def build(text):
+    if "__global__" in text:
+        return cllab.compile(text, language="cuda")
     return cllab.compile(spirv.assemble(text) if text.startswith("OpCapability") else text)

@@ -139,8 +139,8 @@ MISTAKES = {
         ("get_group_id(0)", "me", "race", "`blockIdx.x` is `get_group_id(0)`"),
     ],
     "warp_sum": [
-        (BARRIER, f"if (me < gap) {BARRIER}", *UNEVEN),
-        NO_BARRIER,
+        ("__syncthreads();", "if (me < gap) __syncthreads();", *UNEVEN),
+        ("__syncthreads();", "", "race", "Put __syncthreads() between"),
     ],
     "smooth_five": [
         ("d = -2", "d = -1", "y[0] should be", "as far to the right"),

@@ -90,9 +90,9 @@ def block_energy(n: int, rng: Generator) -> Case:
     "warp_sum",
     sizes=[8, 24],
     hints=[
-        "This code trusts a warp to move in step. OpenCL makes no such promise.",
+        "This code trusts a warp to move in step. Nothing promises that.",
         "A barrier must separate each round's writes from the next round's reads.",
-        "Every work-item must reach that barrier, so it goes outside the `if`.",
+        "Every thread must reach that barrier, so `__syncthreads()` goes outside the `if`.",
     ],
 )
 def warp_sum(n: int, rng: Generator) -> Case:
