@@ -43,7 +43,7 @@ run_on_lowest_versions() {
         tests/ipython/test_{completion,exercise_flag,live_flag,magics}.py \
         tests/ipython/test_jupyter.py::test_errors_show_the_users_line_and_no_traceback \
         tests/widgets/test_{colab,controls}.py \
-        tests/browser/test_jupyterlab.py::test_{the_explorer_points_both_ways,the_viewer_zooms_and_reads_values} \
+        tests/browser/test_views.py::test_{the_explorer_points_both_ways,the_viewer_zooms_and_reads_values} \
         tests/analysis/source/test_text.py \
         tests/tools/bench/test_lock.py \
         tests/engine/images/test_photos.py \

@@ -4,7 +4,8 @@ import html
 
 from cllab.api.program import Program, builds_of
 from cllab.model.units import format_bytes
-from cllab.render.view import NO_MATH, Markup, paragraph
+from cllab.render.html_blocks import preformatted
+from cllab.render.view import Markup, paragraph
 from cllab.spirv import Module
 
 
@@ -29,5 +30,4 @@ def _binary(program: Program) -> Markup:
 
 
 def _listing(text: str) -> Markup:
-    style = "max-height:40em;overflow:auto"
-    return Markup(text, f'<pre class="{NO_MATH}" style="{style}">{html.escape(text)}</pre>')
+    return Markup(text, preformatted(html.escape(text), "max-height:40em;overflow:auto"))

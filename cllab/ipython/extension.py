@@ -6,8 +6,9 @@ import sys
 from IPython.core.interactiveshell import InteractiveShell
 
 from cllab.analysis.service import reader
-from cllab.ipython.completion import complete_magic
 from cllab.ipython.device_magic import DeviceMagics
+from cllab.ipython.editor.magic_line import complete_magic
+from cllab.ipython.editor.requests import CellRequests
 from cllab.ipython.kernel_magic import KernelMagics
 from cllab.ipython.profile_magic import ProfileMagics
 from cllab.ipython.pyopencl_magics import PyOpenCLKernelMagics
@@ -26,6 +27,7 @@ _MAGICS = (
     SpirvMagics,
     TimeitMagics,
 )
+_requests: dict[InteractiveShell, CellRequests] = {}
 
 
 def register(shell: InteractiveShell) -> None:
@@ -33,6 +35,8 @@ def register(shell: InteractiveShell) -> None:
     if "cllab" not in shell.user_ns:  # errors advise cllab.local(...) and the like
         shell.push({"cllab": sys.modules["cllab"]}, interactive=False)
     shell.Completer.custom_matchers.append(complete_magic)
+    if kernel := getattr(shell, "kernel", None):
+        _requests[shell] = CellRequests(kernel)
     # For the notebook's own pyopencl.
     ensure_cache_folder()
     prepare_pyopencl()
@@ -45,6 +49,8 @@ def register(shell: InteractiveShell) -> None:
 def unregister(shell: InteractiveShell) -> None:
     """IPython has no way of its own to remove magics."""
     head_start.cancel()
+    if requests := _requests.pop(shell, None):
+        requests.remove()
     matchers = shell.Completer.custom_matchers
     matchers[:] = [each for each in matchers if each is not complete_magic]
     manager = shell.magics_manager

@@ -41,6 +41,11 @@ class Flags(argparse.ArgumentParser):
     def names(self) -> list[str]:
         return list(self._option_string_actions)
 
+    def choices(self, name: str) -> list[str]:
+        """The words that may follow a flag, where they are a fixed few."""
+        action = self._option_string_actions.get(name)
+        return list(map(str, action.choices or ())) if action else []
+
     def read(self, line: str, namespace: dict[str, Any]) -> argparse.Namespace:
         words = iter(self._words(line, namespace))
         joined = [f"{w}={next(words, '')}" if w in self._dashed_values else w for w in words]

@@ -6,13 +6,17 @@ drops styles and scripts, so a piece has to read well without them.
 
 from html import escape
 
+from cllab.render.view import NO_MATH
+
 KEPT_TAGS = frozenset(
     {"a", "abbr", "b", "blockquote", "code", "div", "em", "i", "li", "ol", "pre", "span", "strong"}
     | {"table", "td", "tr", "ul"}
 )
 
 _MAX_TOOLTIP = 1000
-_HIDDEN = "lm-Widget lm-mod-hidden"  # hidden by the style sheet of an exported page
+# These borrow from the style sheet of an exported page.
+_HIDDEN = "lm-Widget lm-mod-hidden"
+_LEFT = "lm-Menu-itemLabel"
 _TOGGLE = (
     "const body=this.nextElementSibling,open=body.hidden;body.hidden=!open;body.className='';"
     "this.ariaExpanded=open;this.firstChild.textContent=open?'▾ ':'▸ '"
@@ -24,6 +28,18 @@ def lines(text: str) -> str:
     """Text that wraps, and keeps its line breaks."""
     style = "white-space:pre-wrap;min-height:1em"
     return "".join(f'<div style="{style}">{escape(line)}</div>' for line in text.splitlines())
+
+
+def preformatted(html: str, style: str = "") -> str:
+    """Lines of code. An exported page gives a fixed width only to the letters of a code tag."""
+    box = f"margin:0.3em 0;white-space:pre;overflow-x:auto;background:none;{style}"
+    code = f'<code style="white-space:inherit;background:none;color:inherit">{html}</code>'
+    return f'<pre class="{NO_MATH}" style="{box}">{code}</pre>'
+
+
+def flush_left(html: str) -> str:
+    """For a table's cell, which an exported page would align to the right."""
+    return f'<div class="{_LEFT}" style="display:contents">{html}</div>'
 
 
 def folded(label: str, html: str, text: str, *, is_open: bool = False) -> str:

@@ -4,6 +4,7 @@ import html
 import textwrap
 from collections.abc import Collection, Sequence
 
+from cllab.render.html_blocks import flush_left
 from cllab.render.view import NO_MATH, Markup, one_line
 
 _TEXT_WIDTH = 100
@@ -60,6 +61,7 @@ def _html_row(
         if align == "left" and is_header and " " not in cell:
             align += ";white-space:nowrap"  # or "SPIR-V" breaks at its hyphen
         content = f"<b>{html.escape(cell)}</b>" if is_bold else html.escape(cell)
+        content = content if column in right else flush_left(content)
         role = ' role="columnheader"' * is_header
         cells.append(f'<td{role} style="text-align:{align}">{content}</td>')
     rule = ' style="border-bottom:1px solid #8888"' * is_header

@@ -4,9 +4,10 @@ import html
 import io
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cllab.model.errors import Error
+from cllab.render.colours import own_colours
 from cllab.render.notebook import display
 
 if TYPE_CHECKING:
@@ -46,17 +47,21 @@ class Picture:
 
     def _repr_png_(self) -> bytes:
         data = io.BytesIO()
-        self.figure.savefig(data, format="png", bbox_inches="tight", pad_inches=0.12)
+        self._write(data, format="png")
         return data.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture in the format that the suffix names, such as .png, .svg or .pdf."""
         try:
-            self.figure.savefig(path, bbox_inches="tight", pad_inches=0.12)
+            self._write(path)
         except OSError as error:
             raise Error(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
         except ValueError as error:
             raise Error(f"Cannot write {os.fspath(path)}: {error}.") from None
+
+    def _write(self, file: Any, **options: Any) -> None:
+        with own_colours():
+            self.figure.savefig(file, bbox_inches="tight", pad_inches=0.12, **options)
 
 
 class Outputs:

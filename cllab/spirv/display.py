@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from cllab.render.html_blocks import folded
+from cllab.render.html_blocks import folded, preformatted
 
 _MAX_LINES = 2000
 _FOLDED_FROM_LINES = 60
@@ -28,10 +28,10 @@ def module_html(summary: Sequence[str], needs: Sequence[str], disassembly: str) 
     if len(lines) > _MAX_LINES:
         shown.append(f"… and {len(lines) - _MAX_LINES:,} more lines: see .disassemble()")
     head, body = escape("\n".join(summary)), "\n".join(shown)
-    listing = f'<pre style="max-height:40em;overflow:auto">{body}</pre>'
+    listing = preformatted(body, "max-height:40em;overflow:auto")
     fold = folded("Disassembly", listing, disassembly, is_open=len(lines) < _FOLDED_FROM_LINES)
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><pre>{head}</pre>'
+        f'<div class="tex2jax_ignore mathjax_ignore">{preformatted(head)}'
         f'<div style="opacity:.75">Needs {escape(", ".join(needs))}</div>{fold}</div>'
     )
 

@@ -1,4 +1,14 @@
-"""Interactive views for Jupyter. Each leaves a picture behind in a saved notebook."""
+"""Interactive views for Jupyter.
+
+    cllab.widgets.viewer(np.eye(8))
+
+`live` redraws a function's result as its sliders move, `viewer` zooms into an array, `timeline`
+into a profile, and `explorer` into a trace. `debugger` steps through a launch, and `device_picker`
+switches the device.
+
+A view appears when it is a cell's last value, or is passed to `display`. It leaves a snapshot for
+saved and exported notebooks, which `.snapshot()` also returns. `.close()` ends it.
+"""
 
 from cllab.widgets.controls import Slider
 from cllab.widgets.debugger_view import debugger

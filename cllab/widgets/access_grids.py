@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,13 @@ _MAX_LISTED = 10
 _VERBS = {"read": "reads", "write": "writes", "update": "updates", "atomic": "atomically updates"}
 
 Rows = NDArray[np.bool_]
+Cell = tuple[int, int, int]  # a grid, x and y
+
+
+class Look(NamedTuple):
+    lines: list[str]
+    masks: list[bytes]  # of each grid
+    group: str  # whose local memory is shown
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Grid:
     """A grid of flat positions, `pitch` to a line. Only the box around those in use is shown."""
 
     positions: Column
-    rows: Column  # the access that each position belongs to
+    rows: Column  # the access that each position belongs to, in ascending order
     size: int
     pitch: int
     left: int
@@ -56,14 +64,38 @@ class Grid:
     def position(self, x: int, y: int) -> int:
         return (self.top + y) * self.pitch + self.left + x
 
-    def mask(self, layers: dict[int, Rows]) -> bytes:
-        """A byte for each cell, with the bit of every layer that has an access in it."""
+    def rows_at(self, position: int) -> Column:
+        """The accesses that touch a position, in order."""
+        order, positions = self._by_position
+        first, end = np.searchsorted(positions, np.array([position, position + 1], positions.dtype))
+        return np.unique(self.rows[order[first:end]])
+
+    def cells_of(self, rows: Column) -> Column:
+        """The cells of the mask that these accesses touch."""
+        rows = rows.astype(self.rows.dtype)
+        first, end = (np.searchsorted(self.rows, rows, side) for side in ("left", "right"))
+        counts = end - first
+        entries = np.repeat(end - counts.cumsum(), counts) + np.arange(counts.sum())
+        return np.asarray(self._cells[entries])
+
+    def mask(self, chosen: Rows) -> NDArray[np.uint8]:
+        """A byte for each cell, which is `TOUCHED` where it has one of the chosen accesses."""
         across, down = self.strides
-        mask = np.zeros((math.ceil(self.height / down), math.ceil(self.width / across)), np.uint8)
-        for bit, chosen in layers.items():
-            y, x = np.divmod(self.positions[chosen[self.rows]], self.pitch)
-            mask[(y - self.top) // down, (x - self.left) // across] |= bit
-        return mask.tobytes()
+        mask = np.zeros(math.ceil(self.height / down) * math.ceil(self.width / across), np.uint8)
+        mask[self._cells[chosen[self.rows]]] = TOUCHED
+        return mask
+
+    @cached_property
+    def _cells(self) -> Column:
+        across, down = self.strides
+        y, x = np.divmod(self.positions, self.pitch)
+        cells = (y - self.top) // down * math.ceil(self.width / across) + (x - self.left) // across
+        return np.asarray(cells, np.int16)
+
+    @cached_property
+    def _by_position(self) -> tuple[Column, Column]:
+        order = np.argsort(self.positions, kind="stable")
+        return order, self.positions[order].astype(np.int64)
 
 
 class AccessGrids:
@@ -73,8 +105,11 @@ class AccessGrids:
         self._record = record
         self._accesses = accesses = record.accesses[record.accesses.inside]
         self._shape = record.ndrange.local or record.ndrange.sizes
-        self._group = int(record.groups[0]) if len(record.groups) else 0  # whose local memory
-        self._is_local = np.array([a.space == "local" for a in record.arrays], bool)[accesses.array]
+        self._first_group = int(record.groups[0]) if len(record.groups) else 0
+        self._local_grids = [False, *(array.space == "local" for array in record.arrays)]
+        self._is_local = np.array(self._local_grids[1:], bool)[accesses.array]
+        self._reads, self._writes = accesses.reads, accesses.writes
+        self._touched = lru_cache(256)(self._find_touched)
         self.barriers = int(accesses.interval.max(initial=0))
 
         sizes = record.ndrange.sizes
@@ -104,49 +139,76 @@ class AccessGrids:
             for (title, detail), grid in zip(titles, self._grids, strict=True)
         ]
         described[0]["group"] = self._shape
+        for each, is_local in zip(described, self._local_grids, strict=True):
+            each["local"] = is_local
         return described
 
-    def look(
-        self, target: tuple[int, int, int] | None, interval: int | None
-    ) -> tuple[list[str], list[bytes]]:
-        """Lines of text and each grid's mask for a cell, (grid, x, y), in one interval or all."""
-        accesses = self._accesses
-        chosen = np.zeros(len(accesses), bool)
-        if target:
-            grid = self._grids[target[0]]
-            position = grid.position(*target[1:])
-            chosen[grid.rows[grid.positions == position]] = True
-            if target[0] == 0 and chosen.any():
-                self._group = int(accesses.group[chosen.argmax()])
-        timely = np.ones_like(chosen) if interval is None else accesses.interval == interval
-        shown = timely & (~self._is_local | (accesses.group == self._group))
-        chosen &= shown
-        marks = {READ: chosen & accesses.reads, WRITTEN: chosen & accesses.writes}
-        lines = self._describe(target[0], position, np.flatnonzero(chosen)) if target else []
-        return lines, [
-            grid.mask({TOUCHED: shown if at else timely, **marks})
-            for at, grid in enumerate(self._grids)
-        ]
+    def look(self, target: Cell | None, interval: int | None, kept: Cell | None = None) -> Look:
+        """What to show for a cell, in one interval or all.
 
-    def _describe(self, grid: int, position: int, rows: Column) -> list[str]:
+        Local memory is that of the work-item pointed at, or else of the work-item `kept`.
+        """
+        groups = (self._group_of(cell) for cell in (target, kept) if cell and cell[0] == 0)
+        group = next((each for each in groups if each is not None), self._first_group)
+        rows, lines = np.zeros(0, np.intp), []
+        if target:
+            position = self._grids[target[0]].position(*target[1:])
+            rows = self._grids[target[0]].rows_at(position)
+            if interval is not None:
+                rows = rows[self._accesses.interval[rows] == interval]
+            rows = rows[~self._is_local[rows] | (self._accesses.group[rows] == group)]
+            lines = self._describe(target[0], position, rows, group)
+        masks = []
+        for at, grid in enumerate(self._grids):
+            mask = self._touched(at, interval, group if self._local_grids[at] else None).copy()
+            mask[grid.cells_of(rows[self._reads[rows]])] |= READ
+            mask[grid.cells_of(rows[self._writes[rows]])] |= WRITTEN
+            masks.append(mask.tobytes())
+        return Look(lines, masks, self._group_name(group))
+
+    def _find_touched(self, at: int, interval: int | None, group: int | None) -> NDArray[np.uint8]:
         accesses = self._accesses
+        if group is None:
+            timely = accesses.interval == interval if interval is not None else True
+            return self._grids[at].mask(np.ones(len(accesses), bool) & timely)
+        order, groups = self._by_group
+        rows = order[slice(*np.searchsorted(groups, [group, group + 1]))]
+        if interval is not None:
+            rows = rows[accesses.interval[rows] == interval]
+        mask = np.zeros_like(self._touched(at, None, None))
+        mask[self._grids[at].cells_of(rows)] = TOUCHED
+        return mask
+
+    @cached_property
+    def _by_group(self) -> tuple[Column, Column]:
+        order = np.argsort(self._accesses.group, kind="stable")
+        return order, self._accesses.group[order].astype(np.int64)
+
+    def _group_of(self, cell: Cell) -> int | None:
+        rows = self._grids[0].rows_at(self._grids[0].position(*cell[1:]))
+        return int(self._accesses.group[rows[0]]) if len(rows) else None
+
+    def _group_name(self, group: int) -> str:
+        return format_id(unravel(group, group_grid(self._record.ndrange)))
+
+    def _describe(self, grid: int, position: int, rows: Column, group: int) -> list[str]:
         if position >= self._grids[grid].size:
             return []
-        title = self._title(grid, position)
-        reads, writes = accesses.reads[rows].sum(), accesses.writes[rows].sum()
+        title = self._title(grid, position, group)
+        reads, writes = self._reads[rows].sum(), self._writes[rows].sum()
         lines = [f"{title}: {counted(reads, 'read')}, {counted(writes, 'write')}"]
         lines += [self._sentence(row, name_item=grid != 0) for row in rows[:_MAX_LISTED]]
         return lines + [f"and {len(rows) - _MAX_LISTED:,} more"] * (len(rows) > _MAX_LISTED)
 
-    def _title(self, grid: int, position: int) -> str:
+    def _title(self, grid: int, position: int, group: int) -> str:
         ndrange = self._record.ndrange
         if grid == 0:
             item = np.array(unravel(position, ndrange.sizes))
             name = f"work-item {format_id(tuple((item + (ndrange.offset or 0)).tolist()))}"
             return f"{name} of group {format_id(tuple((item // self._shape).tolist()))}"
         array = self._record.arrays[grid - 1]
-        group = format_id(unravel(self._group, group_grid(ndrange)))
-        return _element(array, position) + f" of group {group}" * (array.space == "local")
+        whose = f" of group {self._group_name(group)}" * (array.space == "local")
+        return _element(array, position) + whose
 
     def _sentence(self, row: int, *, name_item: bool) -> str:
         record, accesses = self._record, self._accesses

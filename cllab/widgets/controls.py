@@ -16,7 +16,23 @@ _STEPS = 200  # at least, along a slider of floats
 
 @dataclass(frozen=True)
 class Slider:
-    """A range for `live`. It gives ints if all its numbers are ints, unless it is logarithmic."""
+    """A slider for one of the parameters of `live`.
+
+        cllab.widgets.live(draw, zoom=cllab.widgets.Slider(1, 1000, 10, log=True))
+
+    Parameters
+    ----------
+    low, high
+        The two ends.
+    value
+        Where it starts. Without it, that is the function's default, or else the middle.
+    step
+        How far one move takes it.
+    log
+        Whether the scale is logarithmic. It then lies above 0, and takes no step.
+
+    It gives ints if all its numbers are ints, unless it is logarithmic.
+    """
 
     low: float
     high: float

@@ -188,10 +188,19 @@ class Debugger(View):
 
 
 def debugger(debug: Debug | Report | Grade, *, expect: Mapping[str, Any] | None = None) -> Debugger:
-    """Shows a launch's `.debug(...)`: its steps, its variables, and where each element came from.
+    """Shows a launch step by step, with its variables and where each element came from.
 
-    `expect` gives the right values by parameter name. The view then marks the wrong elements, and
-    opens on the first. Given a check's report or a grade, it opens on what went wrong there.
+        debug = add.over(8).debug(a, b, c)
+        cllab.widgets.debugger(debug, expect={"c": a + b})
+
+    Parameters
+    ----------
+    debug
+        What a launch's `.debug(...)` returns. Given a check's report or a grade, the view opens on
+        what went wrong there.
+    expect
+        The right values, by parameter name. The view marks the wrong elements, and opens on the
+        step that wrote the first.
     """
     mismatches = [debug.mismatch] if isinstance(debug, Grade) and debug.mismatch else []
     if isinstance(debug, Report | Grade):

@@ -22,6 +22,7 @@ function render({ model, el }) {
   /** @type {ReturnType<typeof panel>[]} */ let panels = [];
   /** @type {number[] | null} */ let pointed = null; // [grid, x, y]
   /** @type {number[] | null} */ let pinned = null; // by a click, for when the pointer is away
+  /** @type {number[] | null} */ let item = null; // the last work-item that was clicked
   let asking = false;
   let askAgain = false;
 
@@ -30,13 +31,14 @@ function render({ model, el }) {
     askAgain = asking;
     if (asking) return;
     asking = true;
-    model.send({ type: "look", id, target: pointed ?? pinned });
+    model.send({ type: "look", id, target: pointed ?? pinned, pinned, item });
   }
 
   function point(target, pin) {
     const moved = String(target) !== String(pointed);
     pointed = target;
     if (pin) pinned = target;
+    if (pin && !target?.[0]) item = target;
     if (moved || pin) ask();
   }
 
@@ -61,10 +63,10 @@ function render({ model, el }) {
       ask();
     },
     stale: ask,
-    look({ id: asker, target, lines: [heading, ...lines] }, masks) {
+    look({ id: asker, target, group, lines: [heading, ...lines] }, masks) {
       if (asker !== id) return;
       for (const [index, { show }] of panels.entries())
-        show(masks[index], target?.[0] === index ? target.slice(1) : null);
+        show(masks[index], target?.[0] === index ? target.slice(1) : null, group);
       details.replaceChildren(
         heading
           ? element("strong", "", heading)
@@ -144,13 +146,17 @@ function panel(grid, index, point) {
   canvas.addEventListener("pointerleave", () => point(null));
   canvas.addEventListener("click", (event) => pin(under(event)));
   const step = (dx, dy) => pin(cursor ? target(cursor[1] + dx, cursor[2] + dy) : target(0, 0));
-  onKeys(canvas, `${grid.title}. Arrow keys choose a cell.`, arrowKeys(step));
+  onKeys(canvas, `${grid.title}. Arrow keys choose a cell, and Escape lets it go.`, {
+    ...arrowKeys(step),
+    Escape: () => pin(null),
+  });
 
   const cropped = grid.width * grid.height < grid.size ? ", the part in use" : "";
   const blocks = across * down > 1 ? `, ${across * down} to a cell` : "";
   const detail = element("span", "cllab-hint", grid.detail + cropped + blocks);
   const caption = element("div", "", element("strong", "", grid.title), " ", detail);
-  function show(newMask, newMarked) {
+  function show(newMask, newMarked, group) {
+    if (grid.local) detail.textContent = `${grid.detail} of group ${group}${cropped}${blocks}`;
     [mask, marked] = [newMask, newMarked];
     redraw();
   }

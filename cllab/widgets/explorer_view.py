@@ -1,5 +1,7 @@
 """`explorer`: point at a work-item to see what it touches, or at an element to see who does."""
 
+from functools import cached_property
+
 import ipywidgets
 
 from cllab.model.errors import ArgumentError
@@ -14,6 +16,7 @@ class Explorer(View):
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
+        self._kept: list[str] = []  # what is said of the cell that was clicked
         self._grids = AccessGrids(trace.record)
         barriers = self._grids.barriers
         stretches = ["whole kernel", *(_stretch(at, barriers) for at in range(barriers + 1))]
@@ -24,7 +27,14 @@ class Explorer(View):
 
     def snapshot(self) -> Picture:
         """The trace's own picture."""
+        return self._picture
+
+    @cached_property
+    def _picture(self) -> Picture:
         return self._trace.show()
+
+    def _caption(self) -> str:
+        return "; ".join(self._kept)
 
     def _hear(self, message: Message) -> None:
         match message:
@@ -33,12 +43,24 @@ class Explorer(View):
                 self._canvas.send({"type": "layout", "grids": layout, "notes": self._trace.notes})
             case {"type": "look", "target": target}:
                 step = self._stretch.index
-                lines, masks = self._grids.look(target, step - 1 if step else None)
-                self._canvas.send({**message, "lines": lines}, masks)
+                look = self._grids.look(target, step - 1 if step else None, message.get("item"))
+                self._canvas.send({**message, "lines": look.lines, "group": look.group}, look.masks)
+                if target == message.get("pinned") and look.lines != self._kept:
+                    self._kept = look.lines
+                    self._snapshots.settled()
 
 
 def explorer(trace: Trace) -> Explorer:
-    """Shows a launch's `.trace(...)` as grids to point at, with a step for each barrier."""
+    """Shows which work-item touches which element, as grids to point at.
+
+        cllab.widgets.explorer(transpose.over(32, 32, local=(8, 8)).trace(a, b))
+
+    Parameters
+    ----------
+    trace
+        What a launch's `.trace(...)` returns. If the kernel has barriers, a slider steps through
+        them.
+    """
     if not isinstance(trace, Trace):
         raise ArgumentError(
             f"explorer takes a trace, not a {type(trace).__name__}. Make one with "

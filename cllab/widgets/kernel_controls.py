@@ -1,17 +1,19 @@
 """A control for each number that a kernel takes."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import ipywidgets
 import numpy as np
 
 from cllab.model.errors import ArgumentError
 from cllab.model.signature import Param, Signature
 from cllab.widgets.annotations import Annotation, read_annotations
 from cllab.widgets.controls import Control, Slider, as_slider, is_number, make_control
-from cllab.widgets.live_view import CLOCKS, POINTER
+from cllab.widgets.live_view import CLOCKS, FIRST_INPUTS, POINTER
+from cllab.widgets.size_params import size_axes
 
 # Whether it has to be a float, its lanes, and how to declare it.
 _INPUT_TYPES = {
@@ -22,28 +24,83 @@ _INPUT_TYPES = {
 }
 
 
-def kernel_controls(
-    signature: Signature, source: str, variables: Mapping[str, Any]
-) -> tuple[dict[str, Control], list[str]]:
-    """The controls by keyword, and the parameters that follow the clock or the pointer."""
-    notes = read_annotations(source, signature.name, [param.name for param in signature.params])
-    pitches = {pitch for each in (signature.indexing or {}).values() for pitch in each.pitches}
-    controls, inputs = {}, []
-    for param in filter(_is_numeric, signature.params):
-        name = param.keyword
-        if param.name in notes:
-            controls[name] = _annotated(param, notes[param.name])
-        elif name in CLOCKS + POINTER:
-            _check_input(signature.name, param)
-            inputs.append(name)
-        elif param.name in pitches:
-            pass  # a row's length belongs to the data
-        elif name not in variables:
-            guess = Slider(1, 100, 10) if _is_whole(param) else Slider(0, 1)
-            controls[name] = _sliders(param, [guess] * param.lanes)
-        elif control := _from_variable(param, variables[name]):
-            controls[name] = control
-    return controls, inputs
+class KernelControls:
+    """`controls` are by keyword, and `inputs` names what follows the clock or the pointer.
+
+    `check` raises an `ArgumentError` for a value that a parameter cannot take. `notices` tell of
+    the variables that were passed over.
+    """
+
+    def __init__(
+        self,
+        signature: Signature,
+        source: str,
+        variables: Mapping[str, Any],
+        check: Callable[[Param, Any], object],
+    ) -> None:
+        self.controls: dict[str, Control] = {}
+        self.inputs: list[str] = []
+        self.notices: list[str] = []
+        self._check = check
+        self._sizes: dict[Param, int] = {}  # the axis whose size a slider is to start at
+        numeric = list(filter(_is_numeric, signature.params))
+        others = [param.name for param in signature.params if param not in numeric]
+        notes = read_annotations(source, signature.name, [p.name for p in numeric], others)
+        pitches = {pitch for each in (signature.indexing or {}).values() for pitch in each.pitches}
+        axes = size_axes(source, [p.name for p in numeric if _is_whole(p) and p.lanes == 1])
+        for param in numeric:
+            name = param.keyword
+            if param.name in notes:
+                self.controls[name] = _annotated(param, notes[param.name])
+            elif name in CLOCKS + POINTER:
+                _check_input(signature.name, param)
+                self.inputs.append(name)
+            elif param.name in pitches:
+                pass  # a row's length belongs to the data
+            elif name not in variables or not self._follow(param, variables[name]):
+                self._guess(param, axes.get(param.name))
+
+    @property
+    def first_values(self) -> dict[str, Any]:
+        values = {name: control.value for name, control in self.controls.items()}
+        return values | {name: FIRST_INPUTS[name] for name in self.inputs}
+
+    @property
+    def needs_range(self) -> bool:
+        return bool(self._sizes)
+
+    def fit_range(self, sizes: Sequence[int]) -> None:
+        """Starts each slider that stands for a size at that size."""
+        for param, axis in self._sizes.items():
+            assert param.dtype is not None
+            size = min(sizes[axis] if axis < len(sizes) else 1, np.iinfo(param.dtype).max)
+            [slider] = self.controls[param.keyword].widgets
+            slider.max = size
+            slider.value = size
+
+    def _guess(self, param: Param, axis: int | None) -> None:
+        guess = Slider(1, 100, 10) if _is_whole(param) else Slider(0, 1)
+        if axis is not None:
+            guess, self._sizes[param] = Slider(0, 1, 1), axis
+        self.controls[param.keyword] = _sliders(param, [guess] * param.lanes)
+
+    def _follow(self, param: Param, value: Any) -> bool:
+        """False if the variable only happens to have the parameter's name."""
+        try:
+            control = _from_variable(param, value)
+            for each in (control.choices or [control.value]) if control else [value]:
+                self._check(param, each)
+        except ArgumentError:
+            if isinstance(value, Slider | ipywidgets.ValueWidget):
+                raise
+            self.notices.append(
+                f"The variable {param.keyword} ({type(value).__name__}) is no value or range for "
+                f'"{param}", so its slider does not use it.'
+            )
+            return False
+        if control:
+            self.controls[param.keyword] = control
+        return True
 
 
 def _is_numeric(param: Param) -> bool:

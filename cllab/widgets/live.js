@@ -24,10 +24,13 @@ function render({ model, el }) {
   const legend = element("span", "cllab-legend");
   const error = element("pre", "cllab-error");
   const printed = element("pre", "cllab-printed");
-  const stage = element("div", "cllab-live", canvas, statusBar(figures, legend), error, printed);
+  const notice = element("pre", "cllab-notice");
+  const status = statusBar(figures, legend);
+  const stage = element("div", "cllab-live", canvas, status, notice, error, printed);
   canvas.role = "img";
   canvas.ariaLabel = "The live picture";
   error.role = "alert";
+  notice.role = "status";
   stage.hidden = true;
   el.append(stage);
 
@@ -66,6 +69,7 @@ function render({ model, el }) {
     canvas.classList.toggle("cllab-stale", Boolean(frame.error));
     error.textContent = frame.error && `${frame.error}\n${frame.retry}`;
     printed.textContent = frame.printed;
+    notice.textContent = frame.notice;
     showLegend(legend, frame.legend);
     const { time, frame: count } = frame.clocks;
     figures.textContent = [

@@ -29,11 +29,19 @@ FIRST_INPUTS: dict[str, Any] = {"time": 0.0, "frame": 0, "mouse": (0.5, 0.5), "p
 _LONGEST_TICK = 0.25  # seconds that `time` may gain in a frame, so that it waits while cells run
 _STEP_SECONDS = 1 / 60
 _MAX_PRINTED = 2000
+_RESTARTED = (
+    "The simulation has started again, because its arrays were lost. "
+    "That happens when any kernel on the device crashes or is stopped."
+)
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
 class Live(View):
-    """A view of a function's result with its controls, which `live` returns."""
+    """A view of a function's result with its controls, which `live` returns.
+
+    `values` holds the controls' settings, `snapshot()` gives the latest frame, and `close()` ends
+    the view.
+    """
 
     def __init__(
         self,
@@ -43,15 +51,20 @@ class Live(View):
         painter: Painter,
         play: bool | None = None,
         reset: Callable[[], object] | None = None,
+        is_kernel: bool = False,
     ) -> None:
         self._function, self._reset = function, reset
+        self._is_kernel = is_kernel  # its state survives a crash, and it can draw a frame again
         self._controls, self._inputs, self._painter = controls, inputs, painter
         self._animated = play is not None or any(name in inputs for name in CLOCKS)
+        # Calling a simulation takes a step, which a pointer that passes over a pause must not do.
+        is_simulation = reset is not None or not any(name in inputs for name in CLOCKS)
+        self._follows_hover = is_kernel or not (self._animated and is_simulation)
         self._playing = self._animated and play is not False
         self._state = dict(FIRST_INPUTS)
         self._ticked = time.monotonic()
         self._asked = self._step = self._restart = self._clicked = False  # asked of the next frame
-        self._status: Message = {"error": ""}
+        self._status: Message = {"error": "", "notice": ""}
         self._pacer = Pacer(self._next_frame, self._rest)
         if reset:
             reset()
@@ -106,7 +119,7 @@ class Live(View):
             case {"type": "pointer", "x": x, "y": y, "pressed": bool(pressed)}:
                 self._state.update(mouse=(float(x), float(y)), pressed=pressed)
                 self._clicked |= pressed  # a click between two frames still counts
-                if pressed or not (self._status["error"] or self._animated):
+                if pressed or (self._follows_hover and not self._status["error"]):
                     self._ask_frame()
 
     def _ask_frame(self, _: object = None) -> None:
@@ -141,7 +154,7 @@ class Live(View):
         if not (self._asked or self._playing):
             return  # paused since this frame was wanted
         self._asked = False
-        released = self._clicked and not self._state["pressed"] and not self._animated
+        released = self._clicked and not self._state["pressed"] and self._follows_hover
         try:
             with escapable():
                 self._advance()
@@ -172,6 +185,7 @@ class Live(View):
 
     def _start_again(self) -> None:
         self._restart = False
+        self._status["notice"] = ""
         self._state.update(time=0.0, frame=0)
         self._painter.forget_scale()
         if self._reset:
@@ -181,10 +195,13 @@ class Live(View):
         try:
             return self._draw()
         except DataLost as error:
+            if self._is_kernel:
+                raise
             if not self._reset:
                 advice = "Make the arrays again, and rerun this cell. live(reset=...) does both."
                 raise DataLost(f"{error} {advice}") from None
         self._start_again()
+        self._status["notice"] = _RESTARTED
         return self._draw()
 
     def _draw(self) -> Frame:
@@ -241,16 +258,28 @@ def live(
 ) -> Live:
     """Draws the array that `function` returns, and again whenever an argument changes.
 
-    Each keyword makes a control for the parameter of that name, from (low, high), a `Slider`, a
-    number, a bool, a list or dict of choices, or a widget. So does a default that is a number or a
-    bool. Parameters named time, frame, mouse and pressed follow the clock and the pointer.
+        def waves(time, count=3.0):
+            return np.sin(count * np.linspace(0, 6, 200) - time) * np.ones((50, 1))
 
-    `play=True` animates a function that takes no clock, and `play=False` starts paused. `reset`
-    makes a simulation's state: it is called first, by the Reset button, and after a crash.
+        cllab.widgets.live(waves, count=(1.0, 10.0))
 
-    `kind`, `cmap` and `limits` are as in `cllab.show`:
+    Parameters
+    ----------
+    function
+        Returns a numpy array, a device array or an image. If it has a parameter named `time` or
+        `frame` it is animated, and `mouse` and `pressed` follow the pointer.
+    play
+        True animates a function that takes no clock. False starts paused.
+    reset
+        A function that makes a simulation's state. It is called before the first frame, by the
+        Reset button, and after a crash has lost the device's arrays.
+    kind, cmap, limits
+        How to draw the array, as in `cllab.show`.
+    **controls
+        A control for the parameter of each name, from (low, high), a `Slider`, a number, a bool,
+        a list or dict of choices, or a widget. A default that is a number or a bool makes one too.
 
-        live(step, kind="points", limits=(-2, 2), play=True, reset=start)
+    The view that it returns has `.values`, `.snapshot()` and `.close()`.
     """
     if not isinstance(kind, str | None):  # no control is made from text, so both meanings fit
         controls["kind"], kind = kind, None

@@ -77,7 +77,12 @@ class DevicePicker(View):
 
 
 def device_picker() -> DevicePicker:
-    """Lists the devices. Choosing one makes it active, as `cllab.use` does."""
+    """Lists the devices. Clicking one makes it active, and keeps the timeout and the checking.
+
+        cllab.widgets.device_picker()
+
+    It takes no parameters. `%cldevices --pick` shows the same view.
+    """
     return DevicePicker()
 
 

@@ -33,6 +33,12 @@ export function swatch(colour, label) {
 // A message's buffer is a DataView in Jupyter, and a Uint8Array in Colab.
 const asBytes = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 
+// Notebook 7 would take a slider's arrow keys for its own shortcuts.
+function spareSliderKeys({ target, key }) {
+  if (target.matches?.(".cllab-view [role=slider]"))
+    target.toggleAttribute("data-lm-suppress-shortcuts", /^(Arrow|Page|Home|End)/.test(key));
+}
+
 // Passes the kernel's messages to `handlers` by type. Returns the function that ends that, which
 // also calls `handlers.close`.
 export function connect(model, el, { close = () => {}, ...handlers }) {
@@ -42,10 +48,13 @@ export function connect(model, el, { close = () => {}, ...handlers }) {
     ({ hello, ...handlers })[message.type]?.(message, buffers?.map(asBytes));
   }
   el.classList.add("cllab-canvas", "tex2jax_ignore", "mathjax_ignore");
+  const ending = new AbortController();
+  addEventListener("keydown", spareSliderKeys, { capture: true, signal: ending.signal });
   model.on("msg:custom", listen);
   model.send({ type: "open" });
   return () => {
     close();
+    ending.abort();
     el.classList.remove("cllab-answered");
     model.off("msg:custom", listen);
   };

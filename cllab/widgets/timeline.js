@@ -36,13 +36,16 @@ function render({ model, el }) {
   /** @type {(() => void) | null} */ let release = null;
   return connect(model, el, {
     spans(message, buffers) {
-      release ??= showTimeline(el, readSpans(message, buffers));
+      release ??= showTimeline(el, readSpans(message, buffers), (range) =>
+        model.send({ type: "rest", range }),
+      );
     },
     close: () => release?.(),
   });
 }
 
-function showTimeline(el, spans) {
+// Calls `rest` with the times in view once they hold still, or with null if that is all of them.
+function showTimeline(el, spans, rest) {
   if (!spans.count) {
     el.append("Nothing was recorded.");
     return () => {};
@@ -59,6 +62,7 @@ function showTimeline(el, spans) {
   /** @type {number[] | null} */ let selection = null;
   /** @type {{ row: any, at: number } | null} */ let chosen = null;
   let summarising = false;
+  let resting = 0;
 
   const { canvas, context, redraw, release } = surface("cllab-timeline", draw);
   canvas.style.height = `${AXIS + spans.lanes.length * gap + spans.rows.length * rowHeight + 1}px`;
@@ -84,7 +88,11 @@ function showTimeline(el, spans) {
   function look(start, length) {
     from = clamp(start, whole[0], whole[1] - length);
     to = from + length;
+    const isFirst = !canvas.dataset.seconds;
     canvas.dataset.seconds = String(length);
+    clearTimeout(resting);
+    const range = length < whole[1] - whole[0] ? [from, to] : null;
+    if (!isFirst) resting = setTimeout(rest, 250, range);
     changed();
   }
 
@@ -298,10 +306,14 @@ function showTimeline(el, spans) {
   canvas.addEventListener("dblclick", reset);
   onKeys(
     canvas,
-    "The timeline. Arrow keys go from span to span, and with Shift they pan. Plus and minus zoom, Enter adds the span to the selection, and 0 resets.",
+    "The timeline. Arrow keys go from span to span, and with Shift they pan. Plus and minus zoom, Enter adds the span to the selection, Escape clears that, and 0 resets.",
     {
       ...arrowKeys(stepSpan),
       ...zoomKeys(zoomAtChosen, reset),
+      Escape() {
+        selection = null;
+        changed();
+      },
       Enter() {
         if (!chosen) return;
         const times = [spans.start[chosen.at], spans.end[chosen.at], ...(selection ?? [])];

@@ -1,6 +1,8 @@
 """`timeline`: a profile to zoom into. The browser gets every span, as columns of numbers."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +20,28 @@ class Timeline(View):
 
     def __init__(self, spans: list[Span]) -> None:
         self._profile = Profile(spans)
+        self._range: list[float] | None = None  # the times in view, unless all are
         canvas = Canvas("timeline.js", self._hear)
         super().__init__(canvas, [canvas])
 
     def snapshot(self) -> Picture:
-        """The whole timeline."""
-        return self._profile.timeline()
+        """The part of the timeline that is in view."""
+        if self._range is None:
+            return self._profile.timeline()
+        first, last = self._range
+        return Profile(
+            [
+                _clipped(span, first, last)
+                for span in self._profile.spans
+                if span.end >= first and span.start <= last
+            ]
+        ).timeline()
 
     def _hear(self, message: Message) -> None:
+        if message["type"] == "rest":
+            self._range = message["range"]
+            self._snapshots.settled()
+            return
         spans = self._profile.spans
         all_lanes = lanes(spans)
         ordered = [spans[index] for lane in all_lanes for row in lane.rows for index in row]
@@ -54,7 +70,17 @@ class Timeline(View):
 
 
 def timeline(profile: Profile | Iterable[Span]) -> Timeline:
-    """Shows a profile, or a list of its spans, with zoom, details and a summary of any range."""
+    """Shows a profile as a timeline, with zoom, details and a summary of any range.
+
+        with cllab.profile() as p:
+            blur.over(photo)(photo, result)
+        cllab.widgets.timeline(p)
+
+    Parameters
+    ----------
+    profile
+        What `cllab.profile()` recorded or `cllab.Profile.load` read, or a list of its spans.
+    """
     if isinstance(profile, Profile):
         return Timeline(profile.spans)
     spans = list(profile) if isinstance(profile, Iterable) else [profile]
@@ -64,3 +90,11 @@ def timeline(profile: Profile | Iterable[Span]) -> Timeline:
             "with cllab.profile(), or read one with cllab.Profile.load(path)."
         )
     return Timeline(spans)
+
+
+def _clipped(span: Span, first: float, last: float) -> Span:
+    times: dict[str, Any] = {
+        name: min(max(getattr(span, name), first), last)
+        for name in ("queued", "submitted", "start", "end")
+    }
+    return replace(span, **times)

@@ -17,6 +17,7 @@ import {
 const SIDE = 512;
 const LARGEST_CELL = 96; // pixels
 const LABELLED_CELL = 36;
+const LETTER = 6;
 
 /** @typedef {{ box: number[], stride: number, bitmaps: ImageBitmap[], labels?: any }} Layer */
 
@@ -30,8 +31,10 @@ function render({ model, el }) {
   let zoom = 1; // times the scale at which everything fits
   let centre = [0, 0];
   /** @type {number[] | null} */ let cell = null; // under the pointer
+  /** @type {[number, number] | null} */ let pointer = null; // unless the keys chose the cell
   let probing = false;
   let settling = 0;
+  let rested = ""; // the box that the snapshot shows, unless that is everything
   let receiving = Promise.resolve();
 
   const { canvas, context, redraw, release } = surface("cllab-viewer", draw);
@@ -66,6 +69,7 @@ function render({ model, el }) {
     };
     centre = [keep(x, size.width, canvas.clientWidth), keep(y, size.height, canvas.clientHeight)];
     canvas.dataset.zoom = String(zoom);
+    if (pointer) point(...toCell(...pointer));
     redraw();
     fetchDetailSoon();
   }
@@ -80,10 +84,14 @@ function render({ model, el }) {
   function fetchDetailSoon() {
     clearTimeout(settling);
     settling = setTimeout(() => {
-      if (!(scale() >= LABELLED_CELL || (overview && overview.stride > 1 && zoom > 1))) return;
-      const [left, top] = toCell(0, 0).map((at) => Math.max(Math.floor(at), 0));
-      const [right, bottom] = toCell(canvas.clientWidth, canvas.clientHeight).map(Math.ceil);
-      model.send({ type: "region", id, box: [left, top, right, bottom] });
+      if (!canvas.clientWidth) return;
+      const [left, top] = toCell(0, 0).map((at) => Math.max(Math.floor(at + 1e-6), 0));
+      const ends = toCell(canvas.clientWidth, canvas.clientHeight);
+      const box = [left, top, ...ends.map((at) => Math.ceil(at - 1e-6))];
+      if (String(box) !== rested && (rested || zoom > 1)) model.send({ type: "rest", box });
+      rested = zoom > 1 ? String(box) : "";
+      if (scale() >= LABELLED_CELL || (overview && overview.stride > 1 && zoom > 1))
+        model.send({ type: "region", id, box, letters: Math.floor((scale() - 4) / LETTER) });
     }, 80);
   }
 
@@ -155,6 +163,7 @@ function render({ model, el }) {
   function stepCell(dx, dy, { shiftKey }) {
     const stride = shiftKey ? Math.ceil(SIDE / 8 / scale()) : 1;
     const [x, y] = cell ?? centre;
+    pointer = null;
     point(clamp(x + dx * stride, 0, size.width - 1), clamp(y + dy * stride, 0, size.height - 1));
     if (!cell) return;
     const [left, top] = toScreen(cell[0], cell[1]);
@@ -166,13 +175,20 @@ function render({ model, el }) {
     zoomBy(factor, ...(cell ? toScreen(cell[0] + 0.5, cell[1] + 0.5) : []));
   onWheel(canvas, zoomBy);
   onDrag(canvas, ({ dx, dy }) => moveTo(centre[0] - dx / scale(), centre[1] - dy / scale()));
-  canvas.addEventListener("pointermove", (event) => point(...toCell(event.offsetX, event.offsetY)));
-  canvas.addEventListener("pointerleave", () => point(-1, -1));
+  canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
+    pointer = [offsetX, offsetY];
+    point(...toCell(...pointer));
+  });
+  function unpoint() {
+    pointer = null;
+    point(-1, -1);
+  }
+  canvas.addEventListener("pointerleave", unpoint);
   canvas.addEventListener("dblclick", fit);
   onKeys(
     canvas,
     "The image. Arrow keys move the pointer, plus and minus zoom, and 0 shows everything.",
-    { ...arrowKeys(stepCell), ...zoomKeys(zoomAtCell, fit) },
+    { ...arrowKeys(stepCell), ...zoomKeys(zoomAtCell, fit), Escape: unpoint },
   );
 
   // Decoding takes time, and pictures must be used in the order that they came.
@@ -186,8 +202,11 @@ function render({ model, el }) {
 
   return connect(model, el, {
     picture: inOrder((message, bitmaps) => {
+      if (size.width !== message.width || size.height !== message.height) {
+        [zoom, centre, cell] = [1, [message.width / 2, message.height / 2], null];
+      }
       size = message;
-      if (!overview) centre = [size.width / 2, size.height / 2];
+      rested &&= "unknown"; // a change of axis makes the snapshot whole again
       overview = { box: [0, 0], stride: message.stride, bitmaps };
       detail = null;
       canvas.style.aspectRatio = String(clamp(size.width / size.height, 1, 6));

@@ -12,6 +12,8 @@ import textwrap
 import time
 from contextlib import contextmanager, suppress
 
+import pytest
+
 from tests.shells import ROOT, SETUP, choosing, user_environment
 
 PATIENCE = 90  # seconds
@@ -32,12 +34,14 @@ _KERNEL_READY = """() => {
     return kernel?.status === "idle" && !document.querySelector("#jupyterlab-splash");
 }"""
 
+in_both = pytest.mark.parametrize("notebook", ["lab", "notebooks"], indirect=True)
+
 
 class Notebook:
     """One notebook, open in one page."""
 
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, path):
+        self.page, self.path = page, path
         self._ids = (f"cell-{number}" for number in itertools.count())
 
     def add(self, source):
@@ -91,6 +95,14 @@ class Notebook:
             model.sharedModel.deleteCellRange(1, widgets.length);
         }""")
 
+    def saved_cells(self):
+        self.command("docmanager:save")
+        return json.loads(self.path.read_text())["cells"]
+
+    def reload(self):
+        self.page.reload()
+        self.page.wait_for_function(_KERNEL_READY)
+
     def set_theme(self, theme):
         self.command("apputils:change-theme", theme=f"JupyterLab {theme}")
         self.page.wait_for_selector(
@@ -105,30 +117,42 @@ class Lab:
         self.context = context
         self._url, self._environment = url, environment
 
-    def open(self, name, interface="lab/tree"):
+    def open(self, name, interface="lab", page=None):
         """With `interface="notebooks"`, in Notebook 7. A missing notebook is made."""
         path = self.folder / name
         if not path.exists():
             metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
             blank = {"cells": [], "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
             path.write_text(json.dumps(blank))
-        page = self.context.new_page()
+        page = page or self.context.new_page()
         token = self._environment["JUPYTER_TOKEN"]
-        page.goto(f"{self._url}{interface}/{name}?token={token}&reset")
+        route = f"lab/workspaces/{path.stem}/tree" if interface == "lab" else interface
+        page.goto(f"{self._url}{route}/{name}?token={token}")
         page.wait_for_function(_KERNEL_READY)
-        return Notebook(page)
+        return Notebook(page, path)
 
     def trust(self, name):
         command = [sys.executable, "-m", "jupyter", "trust", name]
         subprocess.run(command, cwd=self.folder, env=self._environment, check=True)
 
-    def notebook_on(self, device):
+    def notebook_on(self, device, interface="lab"):
         """A new notebook with the magics loaded, and the whole window to itself."""
-        notebook = self.open("lab.ipynb")
+        notebook = self.open(f"{interface}.ipynb", interface)
         notebook.page.evaluate("jupyterapp.shell.collapseLeft()")
         notebook.run(f"{choosing(device)}\n{SETUP}")
         notebook.clear()
         return notebook
+
+
+def expect(locator):
+    from playwright import sync_api
+
+    return sync_api.expect(locator)
+
+
+def pixel(canvas, x=1, y=1):
+    script = "(canvas, at) => [...canvas.getContext('2d').getImageData(...at, 1, 1).data]"
+    return canvas.evaluate(script, [x, y])[:3]
 
 
 def until(condition):

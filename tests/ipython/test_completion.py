@@ -36,3 +36,7 @@ def test_a_jupyter_kernel_offers_the_same(jupyter):
     cell = "%%clkernel --liv\nkernel void k() {}"
     reply = jupyter.client.complete(cell, cell.index("\n"), reply=True, timeout=120)["content"]
     assert [cell[: reply["cursor_start"]] + m for m in reply["matches"]] == ["%%clkernel --live"]
+
+
+def test_a_flags_choices(shell):
+    assert "%%clkernel --kind points" in completed(shell, "%%clkernel --kind po")

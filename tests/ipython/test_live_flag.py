@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cllab.widgets import live_view
+from cllab.widgets.size_params import size_axes
 from tests.widgets.screen import Screen, controls, in_event_loop
 
 SOURCE = """
@@ -15,6 +16,13 @@ kernel void many(global float *img, int width, float2 c, /* -1..1 = 0.5, 0 */ fl
 }
 kernel void two(global float *x, global float *y) { x[get_global_id(0)] = y[get_global_id(0)] = 1; }
 kernel void whole(global float *x, uchar n /* 0..300 */) { x[0] = n; }
+kernel void guarded(global int *out, int w, int h, int steps) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < w && y < h) out[y * w + x] = steps;
+}
+kernel void brush(global float *x, int frame, float2 mouse, int pressed) {
+    if (get_global_id(0) == 0) x[0] += 1, x[1] = mouse.x, x[2] += pressed;
+}
 kernel void clock_(global float *x, int time) { x[0] = time; }
 """
 
@@ -86,3 +94,48 @@ def test_controls_come_from_comments_variables_and_types(shell, start):
 )
 def test_refusals(shell, start, kernel, message):
     assert str(shell.attempt(f"%%clkernel --live --run {kernel} --over 4{SOURCE}").error) == message
+
+
+@pytest.mark.parametrize("value", ["loud", print, (640, 480), ["a"], np.ones(9), 0.5, None, {}])
+def test_a_variable_that_only_shares_a_name_is_passed_over(shell, start, value):
+    shell.ns.update(width=4, ranged=value)
+    assert start("--run many --over 4,2").values["ranged"] == 10
+
+
+def test_a_size_starts_at_the_ranges(shell, start):
+    shell.ns.update(w=20)
+    view = start("--run guarded --over 20,30 --local 4,4 --round-up")
+    assert view.values == {"h": 30, "steps": 10}
+    assert view._function._args["out"].all()
+
+
+@pytest.mark.parametrize(
+    ("code", "axis"),
+    [
+        ("if (get_global_id(0) >= n) return;", 0),
+        ("int i = (int)get_global_id(1); if (n > i) {}", 1),
+        ("int2 p = (int2)(get_global_id(0), get_global_id(1)); float v = p.y / (float)n;", 1),
+        ("int y = blockIdx.y * blockDim.y + threadIdx.y; if (y < n - 1) {}", 1),
+        ("int x = get_global_id(0); for (int k = 0; k < n; k++) x / n; // x < n", None),
+        ("int x = get_global_id(0); if (max < n || x < n2 || x < n * 2) {}", None),
+    ],
+)
+def test_what_is_taken_for_a_size(code, axis):
+    assert size_axes(code, ["n"]).get("n") == axis
+
+
+@in_event_loop
+async def test_a_pause_holds_still_under_the_pointer_and_keeps_what_a_press_draws(start):
+    view = start("--run brush --over 4")
+    screen = Screen(view)
+    controls(view)["Pause"].click()
+    await screen.paint()
+    steps = shown_value(view)
+    for x in (0.25, 0.75):
+        screen.say("pointer", x=x, y=0, pressed=False)
+        await screen.paint(2)
+        assert view._function._args["x"].ravel()[:3].tolist() == [steps, x, 1]
+    for pressed in (True, False, False):
+        screen.say("pointer", x=0, y=0, pressed=pressed)
+        await screen.paint(2)
+    assert view._function._args["x"][1, 0] == 2

@@ -47,3 +47,21 @@ def test_a_garbled_range_is_refused():
         'k: cannot read the range of a, "0..n". Write it as in "0..1", "0..1 = 0.5", '
         '"0..64 = 8 step 4" or "1..1e6 = 10 log: any note".'
     )
+
+
+@pytest.mark.parametrize(
+    ("parameters", "expected"),
+    [
+        ("float a,\n // 0..1\n float b", {"b": 1}),
+        ("\n // 0..1\n float a,\n /* 0..2 */ float b", {"a": 1, "b": 2}),
+        ("float a, // 0..1\n // 0..2\n float b", {"a": 1, "b": 2}),
+        ("float a, float b\n // 0..2\n", {"b": 2}),
+        ("global float *y, // 0..255 grey levels\n float a", {}),
+        ("float a,\n // 0..n\n global float *y, float b", {}),
+        ("global float *y, /* 0..1 */ float a", {"a": 1}),
+        ("global float *y /* 0..1 */, float a", {}),
+    ],
+)
+def test_whose_comment_it_is(parameters, expected):
+    found = read_annotations(f"kernel void k({parameters}) {{}}", "k", ["a", "b"], ["y"])
+    assert {name: each.high for name, each in found.items()} == expected

@@ -20,7 +20,7 @@ def test_pointing_and_stepping(device):
     titles = [grid["title"] for grid in screen.last("layout")["grids"]]
 
     def look(title, x):
-        screen.say("look", target=[titles.index(title), x, 0])
+        screen.say("look", target=[titles.index(title), x, 0], item=[0, 5, 0])
         answer, masks = screen.heard("look")[-1]
         return answer["lines"], dict(zip(titles, map(list, masks), strict=True))
 
@@ -36,6 +36,9 @@ def test_pointing_and_stepping(device):
         "line 3: work-item 4 writes tile[0]",
         "line 5: work-item 7 reads tile[0]",
     ]
+    look("work-items", 2)
+    assert screen.last("look")["group"] == "0"
+    assert look("tile", 0)[0][0].startswith("tile[0] of group 1")
     controls(view)["barriers"].value = "after barrier 1"
     lines, masks = look("tile", 0)
     assert lines[1:] == ["line 5: work-item 7 reads tile[0]"]
@@ -52,5 +55,15 @@ def test_a_large_grid_shows_the_part_in_use():
         2,
         (16, 1),
     )
-    mask = np.frombuffer(grid.mask({READ: np.array([False, True])}), np.uint8).reshape(2, -1)
+    mask = grid.mask(np.array([False, True])).reshape(2, -1)
     assert np.argwhere(mask).tolist() == [[1, 62]]
+
+
+def test_the_index_finds_what_a_scan_does():
+    rng = np.random.default_rng(0)
+    rows, positions = np.sort(rng.integers(0, 300, 500)), rng.integers(0, 100, 500)
+    grid = Grid.around(positions, rows, 100, 10)
+    for position in range(101):
+        found = grid.rows_at(position)
+        assert found.tolist() == sorted(set(rows[positions == position]))
+        assert grid.cells_of(found).tolist() == positions[np.isin(rows, found)].tolist()

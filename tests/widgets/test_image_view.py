@@ -113,3 +113,22 @@ def test_a_mask_of_bytes_is_not_taken_for_a_photo():
     mask = np.eye(6, dtype=np.uint8)
     screen = Screen(viewer(mask.astype(np.float32), before=mask))
     np.testing.assert_array_equal(screen.pixels("picture", 0), screen.pixels("picture", 1))
+
+
+def test_a_volume_is_sliced_along_any_axis():
+    volume = np.arange(5 * 6 * 3).reshape(5, 6, 3)
+    view = viewer(volume, axis=0)
+    screen = Screen(view)
+    for axis in (0, 2, 1):
+        controls(view)["show"].value = axis
+        controls(view)["slice"].value = 2
+        plane = volume.take(2, axis)
+        assert screen.pixels("picture").shape[:2] == plane.shape
+        assert value_at(screen, 2, 4) == [str(plane[4, 2])]
+        np.testing.assert_array_equal(view.snapshot().figure.axes[0].images[0].get_array(), plane)
+    screen.say("rest", box=[1, 2, 9, 4])
+    assert view.saved_content()[0].text == "The part [2:4, 2, 1:3]"
+    controls(view)["show"].label = "as colours"
+    assert value_at(screen, 2, 4) == ["(78, 79, 80)"]
+    with pytest.raises(ArgumentError, match="axis is 3, but it has to be 0, 1 or 2"):
+        viewer(volume, axis=3)

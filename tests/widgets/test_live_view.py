@@ -101,6 +101,7 @@ async def test_step_reset_and_the_pointer():
         (0, 0, centre, 0),
         (1 / 60, 1, centre, 0),
         (1 / 60, 1, corner, 1),
+        (1 / 60, 1, corner, 0),
         (0, 0, corner, 0),
     ]
 

@@ -22,6 +22,7 @@ from cllab.render.arrays.pictures import (
     titled,
     whole_ticks,
 )
+from cllab.render.colours import own_colours
 from cllab.render.view import Picture
 
 FULL = 0.9  # the longest arrow, as a share of the distance between two
@@ -94,6 +95,7 @@ def checked_lengths(limits: Limits | None) -> Limits | None:
     return checked
 
 
+@own_colours()
 def arrows_picture(array: Data, *, title: str, cmap: str | None, limits: Limits | None) -> Picture:
     field = Field(array)
     colours = colour_map(cmap, field.lengths)

@@ -13,6 +13,7 @@ from cllab.render import style
 from cllab.render.arrays import pictures
 from cllab.render.arrays.mismatches import MAX_LABELLED_SIDE, mark_wrong, plane_through
 from cllab.render.arrays.pictures import Data, Limits
+from cllab.render.colours import own_colours
 from cllab.render.view import Picture, one_line
 
 _MAX_DOTS = 400  # of a plot's marks
@@ -32,6 +33,7 @@ class Difference(Picture):
         return self.ok  # or `assert cllab.show(x, expect=y)` could never fail
 
 
+@own_colours()
 def difference(
     mismatch: Mismatch, *, title: str = "", cmap: str | None = None, limits: Limits | None = None
 ) -> Difference:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cllab.model.attempt import Mismatch
 from cllab.render import style
 from cllab.render.arrays.pictures import draw_marks, finite_range, short_number
+from cllab.render.colours import own_colours
 from cllab.render.tables import table
 from cllab.render.view import Markup, Picture
 
@@ -44,6 +45,7 @@ def value_table(mismatch: Mismatch) -> Markup:
     return table(["index", *map(str, shown)], rows, right=range(1, len(shown) + 1))
 
 
+@own_colours()
 def side_by_side(mismatch: Mismatch) -> Picture:
     """Small inputs, expected and actual as grids: of 3-D data, the first plane that is wrong."""
     plane, name = plane_through(mismatch.name, mismatch.first, mismatch.wrong.shape)

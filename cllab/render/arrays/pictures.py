@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from cllab.model.errors import ArgumentError
 from cllab.render import style
+from cllab.render.arrays.cell_labels import cell_labels
+from cllab.render.colours import own_colours
 from cllab.render.tables import table
 from cllab.render.view import Markup, Picture, one_line
 
@@ -27,10 +29,12 @@ _MAX_CELLS = 1280  # along one side of a picture
 _MAX_MARKS = 100  # along one side, so that a single NaN stays visible
 _MAX_LABELLED_SIDE = 16
 _MAX_SLICES = 4
+_SMALLEST_FONT = 5.5
 LARGEST = 1e300  # matplotlib's own arithmetic overflows near the largest double
 ODD_VALUES = (("NaN", np.isnan, style.VERMILION), ("infinite", np.isinf, style.PINK))
 
 
+@own_colours()
 def picture(
     array: Data, *, title: str = "", cmap: str | None = None, limits: Limits | None = None
 ) -> Picture:
@@ -317,9 +321,11 @@ def draw_marks(axes: Axes, cells: Data, colour: str) -> None:
 
 
 def _write_values(axes: Axes, plane: Data, image: AxesImage) -> None:
-    labels = {index: short_number(value, 3) for index, value in np.ndenumerate(plane)}
-    size = min(9, 540 / max(*plane.shape, 10) / max(map(len, labels.values())) * 0.8)
-    if size < 5.5:
+    room = 540 / max(*plane.shape, 10) * 0.8  # in points, for letters one point in size
+    rows = cell_labels(plane, int(room / _SMALLEST_FONT))
+    labels = {(y, x): label for y, row in enumerate(rows) for x, label in enumerate(row)}
+    size = min(9, room / max(map(len, labels.values())))
+    if size < _SMALLEST_FONT:
         return
     pale = is_pale(image.to_rgba(_shrunk(plane, _MAX_CELLS)))
     for (y, x), label in labels.items():

@@ -22,6 +22,7 @@ from cllab.render.arrays.pictures import (
     odd_value_labels,
     titled,
 )
+from cllab.render.colours import own_colours
 from cllab.render.view import Picture
 
 NIGHT = "#10141C"
@@ -132,6 +133,7 @@ def dot_diameter(count: int) -> float:
     return min(max(160 / math.sqrt(count or 1), 1), 7)
 
 
+@own_colours()
 def points_picture(array: Data, *, title: str, cmap: str | None, limits: Any) -> Picture:
     points, colours = Points(array), colour_map(cmap, np.zeros(0))
     box = checked_box(limits) or points.extent().padded(0.04, 1 / 3)

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from cllab.model.steps import DebugArray, Origin
 from cllab.model.units import counted
 from cllab.render import style
+from cllab.render.colours import own_colours
 from cllab.render.debug.text import origin_sentences
 from cllab.render.debug.values import format_value
 from cllab.render.view import Picture, one_line
@@ -24,6 +25,7 @@ _MAX_RULED = 24
 _LONGEST_ROW = 64  # of an array with one axis, which is wrapped beyond that
 
 
+@own_colours()
 def draw(origin: Origin, arrays: Mapping[str, DebugArray]) -> Picture:
     inputs: dict[str, list[int]] = {}
     for name, index in origin.inputs:

@@ -12,8 +12,9 @@ from cllab.model.ndrange import NDRange, format_id
 from cllab.model.steps import DebugArray, Origin, Position, SourceLine, Step
 from cllab.model.units import counted
 from cllab.render.debug.values import format_access, format_value
+from cllab.render.html_blocks import preformatted
 from cllab.render.tables import table
-from cllab.render.view import NO_MATH, Markup, one_line, paragraph, stacked
+from cllab.render.view import Markup, one_line, paragraph, stacked
 
 _MAX_STEPS, _MAX_LINES, _MAX_RUNS, _MAX_ACCESSES = 60, 60, 6, 6
 _CODE_WIDTH = 56
@@ -108,7 +109,7 @@ def _listing(source: Sequence[SourceLine], step: Step | None) -> Markup:
         rows.append(f"{counts}{number:>6}  {one_line(place.text.expandtabs(4), 160)}".rstrip())
         marked.append(f"<b>{html.escape(rows[-1])}</b>" if is_current else html.escape(rows[-1]))
     body = "\n".join(marked)
-    return Markup("\n".join(rows), f'<pre class="{NO_MATH}" style="overflow-x:auto">{body}</pre>')
+    return Markup("\n".join(rows), preformatted(body))
 
 
 def _elements(name: str, shape: tuple[int, ...], indices: Sequence[int]) -> str:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from cllab.model.span import Span, SpanKind
 from cllab.model.units import counted, format_seconds
 from cllab.render import style
+from cllab.render.colours import own_colours
 from cllab.render.profiles.idle import idle_sentences
 from cllab.render.profiles.lanes import Lane, lanes
 from cllab.render.view import Picture, one_line
@@ -47,6 +48,7 @@ _MAX_DEVICES = 8  # whose idle share is stated
 _UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
 
 
+@own_colours()
 def timeline(spans: Sequence[Span]) -> Picture:
     """A picture with bars for running time, and thin lines below them for time spent queued."""
     if not spans:

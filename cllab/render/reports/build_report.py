@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from html import escape
 
 from cllab.model.diagnostic import Diagnostic, Severity
-from cllab.render.html_blocks import folded
+from cllab.render.html_blocks import folded, preformatted
 from cllab.render.view import NO_MATH, Markup
 
 # Only the rule beside a message is coloured, so that its text suits any theme.
 _RULES = {"error": "#D55E00", "warning": "#E69F00", "note": "#56B4E9"}
-PRE = '<pre style="margin:0.3em 0;white-space:pre;overflow-x:auto;background:none">'
 
 
 def build_report(heading: str, diagnostics: Sequence[Diagnostic], log: str) -> Markup:
@@ -17,7 +16,7 @@ def build_report(heading: str, diagnostics: Sequence[Diagnostic], log: str) -> M
     parts = [f"<div>{escape(line)}</div>" for line in heading.splitlines()]
     parts += map(_html, diagnostics)
     if log.strip():
-        fold = folded("Driver log", f"{PRE}{escape(log.strip())}</pre>", log.strip())
+        fold = folded("Driver log", preformatted(escape(log.strip())), log.strip())
         parts.append(f'<div style="opacity:0.75">{fold}</div>')
     text = "\n".join(filter(None, [heading, *map(str, diagnostics)]))
     return Markup(text, f'<div class="{NO_MATH}">{"".join(parts)}</div>')
@@ -28,7 +27,7 @@ def _html(diagnostic: Diagnostic) -> str:
     message = f"{place}<b>{diagnostic.severity}</b>: {escape(diagnostic.message)}"
     parts = [f'<div style="white-space:pre-wrap">{message}</div>']
     if diagnostic.excerpt:
-        parts.append(f"{PRE}{escape(diagnostic.excerpt)}</pre>")
+        parts.append(preformatted(escape(diagnostic.excerpt)))
     if diagnostic.hint:
         parts.append(f"<div><b>hint</b>: {escape(diagnostic.hint)}</div>")
     return ruled(diagnostic.severity, "".join(parts))

@@ -8,7 +8,8 @@ from cllab.model.dialect import worded
 from cllab.model.finding import Finding, Remark
 from cllab.model.ndrange import format_id
 from cllab.model.units import counted, plural
-from cllab.render.reports.build_report import PRE, ruled
+from cllab.render.html_blocks import preformatted
+from cllab.render.reports.build_report import ruled
 from cllab.render.view import NO_MATH, Markup, one_line
 
 _MAX_LINES = 6
@@ -62,7 +63,7 @@ def finding_markup(finding: Finding) -> Markup:
     lines = [f"{place}{finding.kind}: {finding.message}", excerpt, tally, cure and f"cure: {cure}"]
     parts = [
         f"<div>{escape(place)}<b>{finding.kind}</b>: {escape(finding.message)}</div>",
-        excerpt and f"{PRE}{escape(excerpt)}</pre>",
+        excerpt and preformatted(escape(excerpt)),
         f"<div>{tally}</div>",
         cure and f"<div><b>cure</b>: {escape(cure)}</div>",
     ]

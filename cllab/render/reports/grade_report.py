@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from html import escape
 
 from cllab.model.attempt import Attempt
-from cllab.render.html_blocks import folded, lines
-from cllab.render.reports.build_report import PRE, ruled
+from cllab.render.html_blocks import folded, lines, preformatted
+from cllab.render.reports.build_report import ruled
 from cllab.render.reports.check_report import finding_markup, gap_markup, remark_markup
 from cllab.render.view import NO_MATH, Markup, Outputs, Picture, paragraph
 
@@ -89,7 +89,7 @@ class GradeReport:
             more = ["…"] * (len(rows) > _MAX_PRINTED_LINES)
             shown = "\n".join([row[:200] for row in rows[:_MAX_PRINTED_LINES]] + more)
             yield paragraph("It printed:" if last.failed else "In the first case it printed:")
-            yield Markup(shown, f"{PRE}{escape(shown)}</pre>")
+            yield Markup(shown, preformatted(escape(shown)))
 
 
 def _problem(text: str) -> Markup:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from cllab.model.rates import Peaks, Point
 from cllab.model.units import format_seconds
+from cllab.render.colours import own_colours
 from cllab.render.tables import table
 from cllab.render.view import Markup, Picture, one_line, paragraph, stacked
 
@@ -55,6 +56,7 @@ def _row(point: Point) -> tuple[str, ...]:
     )
 
 
+@own_colours()
 def roofline_plot(peaks: Peaks, points: Sequence[Point]) -> Picture:
     from matplotlib.ticker import FuncFormatter, NullFormatter
 

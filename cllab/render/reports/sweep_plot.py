@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from cllab.model.outcome import Result, SweepRecord, by_device, format_setting, median_of
 from cllab.model.units import format_seconds
 from cllab.render import style
+from cllab.render.colours import own_colours
 from cllab.render.view import Picture, one_line
 
 _MARKS: dict[str, dict[str, Any]] = {
@@ -24,6 +25,7 @@ _MAX_TICKS = 16
 _MAX_EFFECTS = 10
 
 
+@own_colours()
 def sweep_plot(record: SweepRecord) -> Picture:
     """For each device on which something works, a row of panels for the settings.
 

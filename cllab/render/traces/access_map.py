@@ -17,6 +17,7 @@ from cllab.model.accesses import Cost, Record, WarpModel, global_id
 from cllab.model.dialect import worded
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.render import style
+from cllab.render.colours import own_colours
 from cllab.render.traces import access_text
 from cllab.render.traces.access_panels import (
     BLANK,
@@ -90,6 +91,7 @@ class _Page:
             )
 
 
+@own_colours()
 def draw(
     record: Record, costs: Sequence[Cost], model: WarpModel | None, by: str, item: Item | None
 ) -> Picture:

@@ -1,45 +1,20 @@
-"""One wheel, one server and one browser serve the whole module."""
-
-import importlib.util
 import re
 
 import psutil
 import pytest
 
-from tests.browser.lab import CHROMIUM, running_lab, until
+from tests.browser.cells import FLAT, HOSTILE, PAIRS
+from tests.browser.lab import expect, in_both, pixel, until
 from tests.course import starters
-from tests.needs import require
-from tests.shells import SETUP, choosing
 
 pytestmark = pytest.mark.browser
 
-TOOLS = ("hatchling", "jupyterlab", "nbconvert", "notebook", "playwright")
-HOSTILE = "<script>window.hit=1</script><img src=x onerror=window.hit=1>"
-FLAT = """
-%%clkernel --live --over 32,32
-kernel void flat(global uchar4 *pixels, int red) {  // 0..200 = 0 step 100
-    while (red == 200 && ((volatile global uchar *)pixels)[3] < 9) {}
-    pixels[get_global_id(1) * 32 + get_global_id(0)] = (uchar4)(red, 20, 30, 1);
-}
-"""
+
 ANIMATION = """
 def draw(frame, mouse, seen=[]):
     calls.append((id(seen), mouse))
     return np.eye(4) * frame
 cllab.widgets.live(draw)
-"""
-PAIRS = f"""
-%%clkernel --over 8 --local 8 --debug --expect y=2*x+6*(x==0)
-int twice(int v) {{ return 2 * v; }}  // {HOSTILE}
-kernel void pairs(global const int *x, global int *y) {{
-    local int tile[8];
-    int i = get_global_id(0), sum = 0;
-    tile[i] = x[i];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int k = 0; k < 2; k++)
-        sum += twice(tile[(i + 3 * k) % 8]);
-    y[i] = sum;
-}}
 """
 # A hidden tab is granted no animation frames. A bitmap that is closed has no width.
 HIDE_TAB = """() => {
@@ -58,55 +33,6 @@ HIDE_TAB = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    require(CHROMIUM, "Chromium")
-    for tool in TOOLS:
-        require(importlib.util.find_spec(tool), tool)
-    with running_lab(tmp_path_factory.mktemp("lab")) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def opened(lab, chosen_device):
-    return lab.notebook_on(chosen_device)
-
-
-@pytest.fixture
-def notebook(opened):
-    errors = []
-    opened.page.bring_to_front()
-    opened.page.on("pageerror", note := lambda error: errors.append(error))
-    yield opened
-    opened.page.remove_listener("pageerror", note)
-    opened.clear()
-    # ipywidgets 7 hands each label to MathJax 2's queue, which JupyterLab 4 no longer has.
-    assert not [error for error in errors if "(reading 'Queue')" not in error.message]
-
-
-def expect(locator):
-    from playwright import sync_api
-
-    return sync_api.expect(locator)
-
-
-def pixel(canvas, x=1, y=1):
-    script = "(canvas, at) => [...canvas.getContext('2d').getImageData(...at, 1, 1).data]"
-    return canvas.evaluate(script, [x, y])[:3]
-
-
-def colour_of(cell, word):
-    """The colour in which the editor draws the first `word`."""
-    return cell.locator(".cm-content").evaluate(
-        """(editor, word) => {
-            const texts = document.createTreeWalker(editor, NodeFilter.SHOW_TEXT);
-            while (texts.nextNode() && !texts.currentNode.data.includes(word));
-            return getComputedStyle(texts.currentNode.parentElement ?? editor).color;
-        }""",
-        word,
-    )
-
-
 def stop_once_spinning(notebook, launch):
     """Presses the toolbar's Stop once the workers are burning time."""
     workers = psutil.Process(notebook.value("__import__('os').getpid()")).children()
@@ -120,28 +46,11 @@ def stop_once_spinning(notebook, launch):
     return launched
 
 
-def check_highlighting(notebook):
-    python = notebook.add("while kernel // 2: pass # remark")
-    until(lambda: colour_of(python, "while") != colour_of(python, "kernel"))
-    keyword, plain, comment = (colour_of(python, word) for word in ("while", "kernel", "remark"))
-    cell = notebook.add("%%clkerne\nconstant int one = 1; // remark")
-    assert colour_of(cell, "constant") == plain
-    cell.locator(".cm-line").first.click()
-    notebook.page.keyboard.press("End")
-    notebook.page.keyboard.type("l")
-    until(lambda: colour_of(cell, "constant") == keyword)
-    assert colour_of(cell, "remark") == comment
-    assert colour_of(python, "kernel") == plain
-    notebook.page.keyboard.press("Backspace")
-    until(lambda: colour_of(cell, "constant") == plain)
-    pasted = notebook.add("%%clkernel --live\nconstant int one = 1;")
-    until(lambda: colour_of(pasted, "constant") == keyword)
-
-
 def test_the_kernel_imports_the_wheel(lab, notebook):
     assert notebook.value("cllab.__file__") == str(lab.folder.parent / "site/cllab/__init__.py")
 
 
+@in_both
 def test_a_slider_changes_the_pixels_and_stop_ends_an_endless_frame(notebook):
     notebook.run("cllab.use(timeout=600)")  # so that only Stop can end it
     cell = notebook.run(FLAT)
@@ -191,6 +100,47 @@ def test_an_animation_follows_the_mouse_and_ends_with_its_view(notebook):
     until(lambda: notebook.value(f"[who for who, _ in calls[-20:]].count({old})") == 0)
     notebook.command("notebook:clear-cell-output")
     until(lambda: stands_still("len(calls)"))
+
+
+def test_a_rerun_that_fails_ends_the_old_view(notebook):
+    notebook.run("if 'old' in dir() and old is ...: 1 / 0\nview = cllab.widgets.viewer(np.eye(2))")
+    notebook.value("(old := ...) and 0")
+    assert notebook.value("bool(view.comm)")
+    notebook.command("notebook:run-cell")
+    assert not notebook.value("bool(view.comm)")
+    notebook.run("del old")
+
+
+def test_after_another_cells_crash_live_views_say_so_and_recover(notebook):
+    notebook.run("gain = cllab.array(np.float32([100]))")
+    kernel = notebook.run("""
+        %%clkernel --live --over 4,4
+        kernel void lit(global uchar4 *lamp, global const float *gain, int frame, float2 mouse) {
+            lamp[get_global_id(1) * 4 + get_global_id(0)] = (uchar4)(*gain, mouse.x < 0.4f, 0, 1);
+        }
+    """)
+    kernel.get_by_role("button", name="Pause").click()
+    kernel.locator("canvas").hover(position={"x": 20, "y": 20})
+    until(lambda: pixel(kernel.locator("canvas")) == [100, 1, 0])
+    simulation = notebook.run("""
+        state = []
+        def start(): state[:] = [cllab.zeros((4, 4), np.float32)]
+        cllab.widgets.live(lambda: state[0], reset=start, play=False)
+    """)
+    notebook.run("""
+        cllab.use(check="never")
+        wild = cllab.compile("kernel void k(global int *x, long at) { x[at] = 1; }").k
+        try: wild.over(1)(np.zeros(1, np.int32), 1 << 44)
+        finally: cllab.use()
+    """)
+    simulation.get_by_role("button", name="Step").click()
+    expect(simulation.locator(".cllab-notice")).to_contain_text("has started again")
+    kernel.get_by_role("button", name="Step").click()
+    expect(kernel.locator(".cllab-error")).to_contain_text(re.compile("gain.*Make it again", re.S))
+    notebook.value("(gain := cllab.array(np.float32([200]))) is None")
+    kernel.get_by_role("button", name="Play").click()
+    kernel.get_by_role("button", name="Pause").click()
+    until(lambda: pixel(kernel.locator("canvas")) == [200, 1, 0])
 
 
 def test_live_points_show_their_limits_and_what_is_left_out(notebook):
@@ -267,6 +217,8 @@ def test_a_selection_is_summed_with_waiting_apart(notebook):
     for key in ("ArrowRight", "Enter", "ArrowRight", "Enter"):
         canvas.press(key)
     expect(cells).to_have_text(["k", "kernel", "2", "500 ms", "40%", "750 ms", ""])
+    canvas.press("Escape")
+    expect(cells).to_have_text(["k", "kernel", "4", "1 s", "25%", "3 s", ""])
     canvas.drag_to(canvas, source_position={"x": 200, "y": 8}, target_position={"x": 20, "y": 8})
     expect(cells).to_have_text(["k", "kernel", "0", "0 ns", "0%", re.compile("ms"), ""])
 
@@ -281,6 +233,23 @@ def test_the_viewer_zooms_and_reads_values(notebook):
     expect(readout).to_have_text("x 17, y 16: 1041")
     canvas.press("ArrowDown")
     expect(readout).to_have_text("x 17, y 17: 1105")
+    canvas.hover(position={"x": 21, "y": 12})
+    canvas.press("0")
+    expect(readout).to_have_text("x 2, y 1: 66")
+
+
+def test_the_viewer_slices_a_thin_volume_and_its_labels_differ(notebook):
+    cell = notebook.run("cllab.widgets.viewer(1840.25 + np.arange(60).reshape(4, 5, 3))")
+    canvas = cell.locator("canvas")
+    written = canvas.evaluate_handle("""(canvas) => {
+        const [context, texts] = [canvas.getContext("2d"), new Set()];
+        context.fillText = (text) => texts.add(text);
+        return texts;
+    }""")
+    cell.get_by_label("show", exact=True).select_option(label="slices along axis 0")
+    expect(cell.locator(".cllab-readout")).to_have_text("3 × 5")
+    wanted = [str(number) for number in range(1840, 1855)]
+    until(lambda: written.evaluate("(texts) => [...texts]") == wanted)
 
 
 def test_the_explorer_points_both_ways(notebook):
@@ -298,6 +267,24 @@ def test_the_explorer_points_both_ways(notebook):
     expect(details).to_contain_text("work-item 7 reads a[0]")
 
 
+def test_the_explorer_keeps_the_local_memory_of_the_group_that_was_clicked(notebook):
+    notebook.run(PAIRS.replace(PAIRS.splitlines()[1], "%%clkernel"))
+    cell = notebook.run("""
+        arrays = np.ones((2, 16), np.int32)
+        cllab.widgets.explorer(pairs.over(16, local=8).trace(*arrays))
+    """)
+    items, tile = cell.locator("canvas").first, cell.locator(".cllab-grids > div", has_text="tile")
+    items.hover(position={"x": 10 * 13, "y": 5})
+    expect(tile).to_contain_text("of group 1")
+    tile.locator("canvas").hover(position={"x": 5, "y": 5})
+    expect(cell.locator(".cllab-details")).to_contain_text("tile[0] of group 0")
+    items.click(position={"x": 10 * 13, "y": 5})
+    items.hover(position={"x": 5, "y": 5})
+    expect(tile).to_contain_text("of group 0")
+    tile.locator("canvas").hover(position={"x": 5, "y": 5})
+    expect(cell.locator(".cllab-details")).to_contain_text("tile[0] of group 1")
+
+
 @pytest.fixture
 def debugger(notebook):
     notebook.run("x = np.arange(8, dtype=np.int32)")
@@ -310,6 +297,7 @@ def variable(cell, name):
     return cell.locator(f"[data-name={name}] .cllab-value")
 
 
+@in_both
 def test_the_debugger_steps_changes_work_item_and_asks_why(notebook, debugger):
     item, why = debugger.get_by_label("Work-item", exact=True), debugger.locator(".cllab-why")
     expect(why).to_contain_text("y[1] should be 2")
@@ -399,9 +387,14 @@ def test_a_failed_exercise_opens_the_debugger_from_a_button(notebook):
     expect(cell.locator(".cllab-why")).to_contain_text("From 4 elements of x")
 
 
-def test_the_picker_shows_the_active_device(notebook, chosen_device):
+def test_the_picker_follows_the_active_device(notebook, chosen_device, simulator):
     cell = notebook.run("%cldevices --pick")
     expect(cell.get_by_role("status")).to_have_text(f"Kernels now run on {chosen_device.name}.")
+    notebook.run("before = cllab.use()\n%cldevices simulator")
+    expect(cell.get_by_role("status")).to_contain_text("Oclgrind")
+    cell.get_by_role("radio").first.click()
+    expect(cell.get_by_role("status")).not_to_contain_text("Oclgrind")
+    notebook.run("cllab.use(before)")
 
 
 def test_names_stay_text(notebook):
@@ -424,51 +417,3 @@ def test_names_stay_text(notebook):
     expect(cell.locator(".cllab-printed")).to_have_text(HOSTILE)
     assert notebook.page.locator(".jp-OutputArea :is(script, img[src=x])").count() == 0
     assert notebook.page.evaluate("window.hit") is None
-
-
-def test_c_is_highlighted_while_typing_and_python_is_untouched(notebook):
-    check_highlighting(notebook)
-
-
-def test_tab_completes_a_flag(notebook):
-    cell = notebook.add("%%clkernel --liv\nkernel void k() {}")
-    line, offer = cell.locator(".cm-line").first, notebook.page.locator(".jp-Completer-item")
-    line.click()
-    expect(cell.locator(".jp-mod-completer-enabled")).to_be_visible()
-    # JupyterLab waits a second for an answer, and IPython 7 takes longer to start Jedi.
-    notebook.page.evaluate("""async () => {
-        const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
-        await kernel.requestComplete({ code: "%%clkernel --liv", cursor_pos: 16 });
-    }""")
-    notebook.page.keyboard.press("Tab")
-    offer.filter(has_text="--live").click()
-    expect(line).to_have_text("%%clkernel --live")
-
-
-def test_a_headless_run_leaves_pictures_that_notebook_7_shows(lab, chosen_device):
-    import nbformat
-    from nbclient import NotebookClient
-    from nbconvert import HTMLExporter
-
-    sources = [
-        f"{choosing(chosen_device)}\n{SETUP}",
-        FLAT.strip(),
-        "cllab.widgets.viewer(np.eye(3))",
-        "x = np.arange(8, dtype=np.int32)",
-        PAIRS.strip(),
-        f"%%clkernel --exercise add_ten\n{starters()['add_ten']}",
-    ]
-    document = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(s) for s in sources])
-    NotebookClient(document, kernel_name="python3").execute(cwd=lab.folder)
-    exported, _ = HTMLExporter().from_notebook_node(document)
-    assert exported.count('src="data:image/png') >= 4
-    assert "y[1] = 10 was written by work-item 1" in exported
-
-    del document.metadata["widgets"]  # as a notebook is saved by default
-    nbformat.write(document, lab.folder / "saved.ipynb")
-    lab.trust("saved.ipynb")
-    notebook = lab.open("saved.ipynb", "notebooks")
-    expect(notebook.page.locator(".jp-RenderedImage img").first).to_be_visible()
-    expect(notebook.page.get_by_text("model not found").first).to_be_attached()
-    expect(notebook.page.get_by_text("model not found").filter(visible=True)).to_have_count(0)
-    check_highlighting(notebook)

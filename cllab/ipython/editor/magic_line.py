@@ -1,4 +1,4 @@
-"""Tab on a magic's line completes its flags, and for `%cldevices` the devices."""
+"""Tab on a magic's line completes its flags and their choices, and for `%cldevices` the devices."""
 
 import re
 from collections.abc import Iterable
@@ -45,6 +45,8 @@ def _offer(line: str) -> tuple[str, list[str]]:
         word = match[2].rpartition(" ")[2]
         if word.startswith("-"):
             return _fitting(word, flags.names())
+        if choices := flags.choices(match[2].rpartition(" ")[0].rpartition(" ")[2]):
+            return _fitting(word, choices)
         if match[1] == "cldevices":
             return _fitting(re.sub(r"^(--\S+\s+)*", "", match[2]), _device_names())
     return "", []
