@@ -8,13 +8,13 @@ import textwrap
 import pytest
 
 import cllab
-from cllab import spirv
+from cllab import spirv, widgets
 from cllab.ipython import extension  # noqa: F401 (it defines the magics)
 from cllab.ipython.flags import Flags
 
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in (cllab, spirv)
+    for module in (cllab, spirv, widgets)
     for name in module.__all__
 }
 

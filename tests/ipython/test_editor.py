@@ -98,3 +98,17 @@ def test_a_jupyter_kernel_answers_until_the_extension_is_unloaded(jupyter):
     jupyter.run("%unload_ext cllab")
     assert not ask("inspect", CELL + "barrier(")["found"]
     jupyter.run("%load_ext cllab")
+
+
+def test_every_cuda_declaration_builds(device):
+    calls = []
+    for name, word in c_words("cuda").items():
+        if "(" in word.declaration and name != "printf":
+            declared = re.sub(r" = \w+", "", word.declaration).partition("(")[2][:-1]
+            names = re.findall(r"(\w+)(?:,|$)", declared)
+            values = [{"p": "p", "mask": "0xffffffff", "width": "32"}.get(n, "1") for n in names]
+            calls.append(f"{name}({', '.join(values)});")
+    assert len(calls) > 50
+    body = "\n".join(calls)
+    program = cllab.compile(f"__global__ void k(int *p) {{\n{body}\n}}", language="cuda")
+    assert list(program.kernels) == ["k"]
