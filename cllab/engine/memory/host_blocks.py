@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cllab.engine.devices.interrupts import uninterrupted
 from cllab.engine.devices.session import Queue, Reclaimable, Resource, Session
 from cllab.engine.memory.guards import GUARD_BYTES, guard_byte, guarded_size
+from cllab.engine.memory.memcpy import SHARED_FROM, copy_bytes
 from cllab.engine.memory.shapes import Shape
 from cllab.engine.memory.staging import Staging
 from cllab.runtime.limits import fitted
@@ -64,7 +66,10 @@ class HostBlock:
 
     def load(self, arrays: dict[int, NDArray[Any]], queue: Queue) -> None:
         for position, own in self._inputs:
-            own[...] = arrays[position]
+            if own.nbytes < SHARED_FROM:
+                own[...] = arrays[position]
+            else:
+                _copy(own, arrays[position])
             if position in self._early:
                 queue.post_ahead(self._early[position])
 
@@ -76,8 +81,13 @@ class HostBlock:
 
     def deliver(self, arrays: dict[int, NDArray[Any]]) -> None:
         """All of the results or, if Stop comes first, none."""
-        results = self._results  # no Python runs between the copies
-        any(map(operator.setitem, map(arrays.get, results), repeat(...), results.values()))  # type: ignore[arg-type]
+        results = self._results
+        if self.nbytes >= SHARED_FROM:
+            with uninterrupted():
+                for position, own in results.items():
+                    _copy(arrays[position], own)
+        else:  # no Python runs between the copies
+            any(map(operator.setitem, map(arrays.get, results), repeat(...), results.values()))  # type: ignore[arg-type]
 
     def _pack(self, session: Session, members: Sequence[Member]) -> None:
         """In the order read, read and written, written: so each transfer is one stretch."""
@@ -115,6 +125,10 @@ class HostBlock:
         if member.written:
             self._results[member.position] = own
             self._guards.append(Guards(member, before, after, before.tobytes() + after.tobytes()))
+
+
+def _copy(dst: NDArray[Any], src: NDArray[Any]) -> None:
+    copy_bytes(dst.reshape(-1).view(np.uint8), src.reshape(-1).view(np.uint8))
 
 
 class HostBlocks(Reclaimable):

@@ -17,8 +17,8 @@ from cllab.runtime.forks import at_fork
 from cllab.runtime.limits import usable_cores
 
 _MAX_THREADS = 12
-_SHARED_FROM = 4 << 20
-_LEAST_SHARE = 2 << 20
+_LEAST_SHARE = 2 << 20  # a smaller one is copied sooner than a thread wakes
+SHARED_FROM = 2 * _LEAST_SHARE
 
 Bytes = NDArray[np.uint8]
 
@@ -63,7 +63,7 @@ def copies(count: int) -> Iterator[list[Copy]]:
 
 
 def copy_bytes(dst: Bytes, src: Bytes) -> None:
-    if dst.size <= _SHARED_FROM:
+    if dst.size < SHARED_FROM:
         dst[:] = src
         return
     share = max(_LEAST_SHARE, -(-dst.size // _threads()))

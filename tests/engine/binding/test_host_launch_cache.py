@@ -17,7 +17,7 @@ def short_cuts(monkeypatch):
     return taken
 
 
-@pytest.mark.parametrize("count", [1, 1023, 400_001])
+@pytest.mark.parametrize("count", [1, 1023, 400_001, 1_100_001])
 def test_repeats_follow_their_data(kernels, short_cuts, count):
     rng = np.random.default_rng(count)
     resident = cllab.array(np.arange(count, dtype=np.int32))
