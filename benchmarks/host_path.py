@@ -56,27 +56,6 @@ class Bench:
         a[:], b[:], c[:] = rng.random(self.count, np.float32), 1, 0
         return a, b, c
 
-    def numpy_arrays(self):
-        cl, (a, b, c) = self.cl, self.filled(np.empty)
-        theirs = c.copy()
-
-        def new_buffers():
-            copied = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-            inputs = [cl.Buffer(self.context, copied, hostbuf=x) for x in (a, b)]
-            result = cl.Buffer(self.context, cl.mem_flags.WRITE_ONLY, c.nbytes)
-            self.raw["add"](self.queue, a.shape, None, *inputs, result)
-            cl.enqueue_copy(self.queue, theirs, result)
-
-        def with_cupy():
-            import cupy
-
-            (cupy.asarray(a) + cupy.asarray(b)).get(out=theirs)
-
-        name, peer = ("CuPy", with_cupy) if self.on_gpu else ("pyopencl, new buffers", new_buffers)
-        ours, other = medians(lambda: self.program.add(a, b, cllab.out(c)), peer)
-        assert np.array_equal(c, a + b) and np.array_equal(c, theirs)
-        row(f"c = a + b, numpy to numpy, {self.size} each", ours, name, other, 0.4)
-
     def pinned_arrays(self):
         cl, queue, (a, b, c) = self.cl, self.queue, self.filled(cllab.pinned)
         flags = cl.mem_flags
@@ -102,7 +81,7 @@ class Bench:
 
         ours, theirs = medians(lambda: self.program.add(a, b, cllab.out(c)), peer, rounds=25)
         assert np.array_equal(c, a + b)
-        row("the same on `cllab.pinned` arrays", ours, name, theirs, most)
+        row(f"c = a + b on `cllab.pinned` arrays, {self.size} each", ours, name, theirs, most)
         if self.on_gpu:
             resident = cllab.empty(self.count)
             for way, ours, peer in [
@@ -290,7 +269,7 @@ def page_aligned(count, dtype):
 
 ROWS = [
     "host_memory",  # first, before any pool has grown
-    *("numpy_arrays", "pinned_arrays", "pipeline", "small_launches", "many_launches"),
+    *("pinned_arrays", "pipeline", "small_launches", "many_launches"),
     *("device_time", "edits"),
 ]
 
