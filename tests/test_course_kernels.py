@@ -67,7 +67,8 @@ def test_matmul_is_right_and_clean_at_ragged_edges(device):
 
 
 def test_matmul_is_right_and_clean_where_its_last_tiles_overlap(device):
-    assert_clean(*multiplied(19, 36, 32, SMALL_TILES | {"ORDER": 2}, groups=(2, 2), local=(8, 4)))
+    tiles = SMALL_TILES | {"TILE_N": 24, "DEPTH": 24, "ORDER": 2}
+    assert_clean(*multiplied(19, 36, 48, tiles, groups=(2, 2), local=(6, 4)))
 
 
 def test_reduce_and_transpose_are_clean_at_their_edges(device):

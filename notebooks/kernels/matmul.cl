@@ -103,17 +103,27 @@ typedef struct {
 int2 place_in_a(uint i) { return (int2)(i / (2 * TILE_M) * 8 + i % 2 * 4, i / 2 % TILE_M); }
 int2 place_in_b(uint i) { return (int2)(i % (TILE_N / 4) * 4, i / (TILE_N / 4)); }
 
+// The place of a work-item's i-th float4. Where the sizes allow, it is that of its first plus a
+// constant, so that one address in a register serves all of them.
+#define NESTS(width) ((width) % GROUP == 0 || GROUP % (width) == 0)
+int2 share_of_a(uint me, int i) {
+    return NESTS(2 * TILE_M) ? place_in_a(me) + place_in_a(i * GROUP) : place_in_a(me + i * GROUP);
+}
+int2 share_of_b(uint me, int i) {
+    return NESTS(TILE_N / 4) ? place_in_b(me) + place_in_b(i * GROUP) : place_in_b(me + i * GROUP);
+}
+
 // From global memory to registers: the strips that begin at `start` along K.
 void fetch(Share *share, global const float *a, global const float *b,
            int top, int left, int start, uint me) {
     #pragma unroll
     for (int i = 0; i < A_LOADS; i++) {
-        const int2 at = place_in_a(me + i * GROUP);
+        const int2 at = share_of_a(me, i);
         share->a[i] = read4(a, M, K, top + at.y, start + at.x);
     }
     #pragma unroll
     for (int i = 0; i < B_LOADS; i++) {
-        const int2 at = place_in_b(me + i * GROUP);
+        const int2 at = share_of_b(me, i);
         share->b[i] = read4(b, K, N, start + at.y, left + at.x);
     }
 }
@@ -122,7 +132,7 @@ void fetch(Share *share, global const float *a, global const float *b,
 void deposit(local Strips *strips, const Share *share, uint me) {
     #pragma unroll
     for (int i = 0; i < A_LOADS; i++) {
-        const int2 at = place_in_a(me + i * GROUP);
+        const int2 at = share_of_a(me, i);
         ((local float *)strips->a[at.x])[at.y] = share->a[i].x;
         ((local float *)strips->a[at.x + 1])[at.y] = share->a[i].y;
         ((local float *)strips->a[at.x + 2])[at.y] = share->a[i].z;
@@ -130,7 +140,7 @@ void deposit(local Strips *strips, const Share *share, uint me) {
     }
     #pragma unroll
     for (int i = 0; i < B_LOADS; i++) {
-        const int2 at = place_in_b(me + i * GROUP);
+        const int2 at = share_of_b(me, i);
         strips->b[at.y][at.x / 4] = share->b[i];
     }
 }
