@@ -18,8 +18,8 @@ def host_notice(translation: Translation, source: Source) -> list[str]:
     launched = {each.kernel: each for each in reversed(translation.launches)}
     calls = [_call(each, launched.get(each.name)) for each in translation.kernels[:_MOST_LISTED]]
     if calls:
-        notice += " Launch from Python, with numpy arrays in place of cudaMalloc and cudaMemcpy:"
-    return ["\n    ".join([notice, *calls])]
+        notice += " Launch from Python, with numpy arrays in place of cudaMalloc and cudaMemcpy: "
+    return [notice + ", ".join(calls)]
 
 
 def _call(kernel: CudaKernel, launch: HostLaunch | None) -> str:

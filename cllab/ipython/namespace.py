@@ -17,7 +17,9 @@ from cllab.render.reports.build_report import build_report
 from cllab.render.view import paragraph
 
 # Only a guess at what broken source meant to define: no compiler can say.
-_DEFINED_NAME = re.compile(r"\bvoid\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)")
+_DEFINED_NAME = re.compile(
+    r"\bvoid\s+(?:(?:__attribute__\s*\(\(.*?\)\)|__launch_bounds__\(.*?\)|__global__)\s*)*(\w+)"
+)
 
 _by_cell: dict[str, Program] = {}
 

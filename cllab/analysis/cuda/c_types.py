@@ -71,6 +71,15 @@ CUDA_NAMES = {
 }
 
 
+def cuda_spelling(type_: CType) -> str:
+    """Arrays of arrays are spelt as flat ones."""
+    type_ = innermost(type_)
+    if isinstance(type_, Pointer):
+        return f"{'const ' * type_.const}{cuda_spelling(type_.target)} *"
+    assert not isinstance(type_, Array)
+    return CUDA_NAMES.get(type_.name, type_.name) if isinstance(type_, Number) else type_.name
+
+
 def innermost(type_: CType) -> CType:
     """Itself, unless it is an array."""
     return innermost(type_.element) if isinstance(type_, Array) else type_

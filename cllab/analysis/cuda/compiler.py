@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping
 from clang.cindex import Cursor
 
 from cllab.analysis.cuda.c_types import (
-    CUDA_NAMES,
     VOID,
-    Number,
     Pointer,
     Record,
+    cuda_spelling,
     dtype_of,
     innermost,
 )
@@ -18,6 +17,7 @@ from cllab.analysis.cuda.passes import collectives
 from cllab.analysis.cuda.passes.lockstep import Lockstep
 from cllab.analysis.cuda.passes.sequencing import fix_order
 from cllab.analysis.cuda.passes.spaces import Versions
+from cllab.analysis.cuda.passes.struct_parameters import spread_structs
 from cllab.analysis.cuda.read import host_code
 from cllab.analysis.cuda.read.cursors import Cpp
 from cllab.analysis.cuda.read.functions import ProgramReader
@@ -66,10 +66,12 @@ def translate(text: str) -> Translation:
 def _lowered(
     file: ParsedFile, cursors: Mapping[str, Cursor], warnings: tuple[Message, ...]
 ) -> Translation:
-    program = ProgramReader(file.source)
+    program = ProgramReader(bytes(file.source))
     functions = {name: program.function(cursor) for name, cursor in cursors.items()}
     for function in program.functions:
         fix_order(function)
+        if function.is_kernel:
+            spread_structs(function)
     in_step = {kernel: collectives.stores_in_step(kernel) for kernel in functions.values()}
     in_warps = {k for k, stores in in_step.items() if collectives.uses_warps(k, stores)}
     kernels: dict[str, Function] = {}
@@ -138,14 +140,12 @@ def _param(name: str, variable: Variable) -> CudaParam:
     is_own = variable.storage == "private" or is_by_value(variable)
     type_ = variable.type if is_own else as_parameter(variable)
     element = innermost(type_.target if isinstance(type_, Pointer) else type_)
-    assert isinstance(element, Number | Record)
-    spelling = (
-        CUDA_NAMES.get(element.name, element.name) if isinstance(element, Number) else element.name
-    )
-    declared = (
-        variable.declared or f"{_PREFIXES[variable.storage]}{spelling}{'' if is_own else ' *'}"
-    )
+    declared = variable.declared or _PREFIXES[variable.storage] + cuda_spelling(type_)
     lanes = max(element.lanes, 1) if isinstance(element, Record) else 1
     return CudaParam(
-        name, declared, spelling, None if element == VOID else dtype_of(element), lanes
+        name,
+        declared,
+        cuda_spelling(element),
+        None if element == VOID else dtype_of(element),
+        lanes,
     )

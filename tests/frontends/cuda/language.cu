@@ -66,6 +66,7 @@ TEST(order) {
     CHECK((one || next(i)) && !(!one && next(i)) && i == 1 && (next(i), next(i)) == 2);
 }
 
+__device__ const float UNIT = 1;
 __device__ int &larger(int &a, int &b) { return a > b ? a : b; }
 __device__ int twice(const int &v) { return 2 * v; }
 __device__ int sum(const int (&values)[3]) { return values[0] + values[1] + values[2]; }
@@ -82,6 +83,7 @@ TEST(references) {
     CHECK(alias == 0 && copy == 6 && cast == 6 && mixed == 6);
     float f = one;
     CHECK((int &)f == 0x3f800000 && (int)f == 1 && reinterpret_cast<const unsigned &>(f) == 0x3f800000);
+    CHECK((const int)f == 1 && (volatile int)f == 1 && (const int &)f == 1 && (int &)UNIT == 0x3f800000);
     int *p = values, *q = failed, *both[2] = {&x, &y};
     advance(p);
     advance(q, 1);
@@ -98,6 +100,8 @@ struct Counter {
     __device__ explicit Counter(int from) { count = from; if (from) return; count = -1; }
     __device__ Counter &add(int by) { count += by; return *this; }
     __device__ int operator[](int at) const { return steps[at]; }
+    template <int N> __device__ int times() const { return N * count; }
+    __device__ int plus(const Counter &other) const { return times<10>() + other.times<1>(); }
     __device__ static int zero() { return 0; }
 };
 template <class T, int N> struct Stack {
@@ -123,6 +127,7 @@ TEST(structs) {
     Counter counter, several[2], *p = &counter;
     CHECK(p->add(one).add(2).count == 6 && several[one][1] == 2 && Counter(0).count == -1);
     CHECK(Counter(5 * one).count == 5 && Counter::zero() == 0 && counter.START == 3);
+    CHECK(counter.plus(Counter(2 * one)) == 62);
     Stack<int2, 3> stack;
     stack.push(make_int2(1, 2));
     stack.push({3, 4});
@@ -134,6 +139,10 @@ TEST(structs) {
 }
 
 __host__ __device__ constexpr int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
+#ifdef __CUDACC_RTC__
+__device__
+#endif
+constexpr int square(int n) { return n * n; }
 template <int N> __device__ int power(int x) { if constexpr (N == 0) return 1; else return x * power<N - 1>(x); }
 template <class T> __device__ int which(T) { return 0; }
 template <> __device__ int which(float) { return 1; }
@@ -145,6 +154,7 @@ TEST(templates) {
     constexpr int SIX = factorial(3);
     int sized[SIX];
     CHECK(SIX == 6 && sizeof sized == 24 && power<3>(2 * one) == 8 && which(1.0f) == 1 && which(1.0) == 0);
+    CHECK(square(3 * one) == 9);
     CHECK(add(one, 2, 0.5f) == 3.5f && maths::cross(one) == 10 && WEIGHTS[one] == 0.5f);
 }
 

@@ -114,6 +114,12 @@ def warps(chosen_device):
         int at = threadIdx.y * blockDim.x + threadIdx.x;
         if (at % 32 < 8) x[at] = __shfl_sync(0xff, at, 7 - at % 32);
     }
+    struct Shape { int rows; bool doubled; };
+    struct Csr { Shape shape; const int *starts; struct { float *values; } data; };
+    __global__ void firsts(const Csr A, float *y) {
+        int row = threadIdx.x;
+        if (row < A.shape.rows) y[row] = A.data.values[A.starts[row]] * (1 + A.shape.doubled);
+    }
     __global__ void lanes(float3 *v) { (&v[0].x)[threadIdx.x] = threadIdx.x; }
     __global__ void pieces(float *x) {
         __shared__ char first[1];
@@ -151,6 +157,17 @@ def test_warps_need_a_block_and_cuda_has_no_offset(device, warps):
         warps.rows.over(2048, local=2048)(x)
     with pytest.raises(cllab.LaunchError, match="no offset"):
         warps.lanes.over(3, offset=1)(np.zeros((2, 3), np.float32))
+
+
+def test_a_struct_of_pointers_is_passed_field_by_field(checking, warps):
+    assert repr(warps.firsts).endswith(
+        "(Shape A_shape, const int *A_starts, float *A_data_values, float *y)"
+    )
+    launch, y = warps.firsts.over(4, local=4), np.zeros(2, np.float32)
+    launch((2, True), np.int32([0, 2]), np.float32([1, 2, 3]), y)
+    assert y.tolist() == [2, 6]
+    (finding,) = launch.check((2, True), np.int32([0, 3]), np.float32([1, 2, 3]), y).findings
+    assert "A_data_values[3]" in finding.message
 
 
 def test_float3_has_twelve_bytes_on_the_device_too(device, warps):

@@ -66,7 +66,8 @@ REFUSED = {
     "variable": inside("x[0] = total; //!", "int total = 3;"),
     "constant": inside("float v[n]; //!"),
     "pointer to pointers": "__global__ void k(\nfloat **rows) {} //!",
-    "holds a pointer": "struct M { float *p; };\n__global__ void k(M m) {} //!",
+    "holds pointers": "struct M { float *p; };\n__global__ void k(M *m) {} //!",
+    "'oops'": inside("x[f()] = 1;", "constexpr int f() {\noops; //!\nreturn 1; }"),
     "two things": inside("x[0] = ::n;", "__constant__ int n; //!"),
     r"template __global__ void k<...>\(T \*\)": (
         "template <class T>\n__global__ void k(T *x) {} //!"
@@ -76,6 +77,9 @@ REFUSED = {
     # A broken declaration is skipped as host code, until device code turns out to need it.
     "flaot": inside("P p;", "struct P {\nflaot x; //!\n};"),
     "'size'": inside("x[N] = 1;", "const int N = size(); //!"),
+    "did you mean 'blockDim'": inside("n = blockdim.x; //!"),
+    "redefinition": inside("float3 v;", "struct float3 { double x, y, z; }; //!"),
+    "expected": inside("x[0] = M_PI;", "const float M_PI = 3; //!"),
     "static assertion": inside("", "static_assert(sizeof(int) == 8); //!"),
     "not allowed here": f"void host() {{\n{HEAD} }} //!",
 }

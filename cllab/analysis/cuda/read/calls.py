@@ -42,7 +42,9 @@ def read_call(scope: Scope, cursor: Cursor) -> Expr:
         assert value is not None
         return literal(value, scope.types.read(cursor.type), line)
     if callee.spelling == "__builtin_expect":
-        return scope.expression(given[0])
+        return Expr(
+            Op.CAST, scope.types.read(cursor.type), line, operands=(scope.expression(given[0]),)
+        )
     if kind == Kind.FUNCTION and is_ours(callee) and callee.get_definition() is None:
         return _builtin(scope, callee, given, line)
 
@@ -72,16 +74,22 @@ def _owner(scope: Scope, call: Cursor, method: Cursor) -> Expr | None:
     name = operands(call)[0]
     while cursor_kind(name) in (Kind.IMPLICIT, Kind.PARENTHESES):
         name = operands(name)[0]
-    if method.is_static_method() and not (cursor_kind(name) == Kind.MEMBER and operands(name)):
+    if method.is_static_method() and (
+        cursor_kind(name) != Kind.MEMBER or _written_object(name) is None
+    ):
         return None
     return object_of(scope, name)
 
 
+def _written_object(member: Cursor) -> Cursor | None:
+    """Its other operands are a template's arguments."""
+    return next((e for e in operands(member) if e.extent.start == member.extent.start), None)
+
+
 def object_of(scope: Scope, member: Cursor) -> Expr:
-    """What stands before the . or the ->. A template's arguments come before it in the tree."""
-    found = operands(member)
-    if found and member.extent.start == found[-1].extent.start:
-        owner = scope.expression(found[-1])
+    """What stands before the . or the ->, or else `this`."""
+    if (written := _written_object(member)) is not None:
+        owner = scope.expression(written)
         return pointed_to(owner) if isinstance(owner.type, Pointer) else owner
     if scope.this is None:
         raise Refusal(

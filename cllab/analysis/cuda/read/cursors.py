@@ -1,6 +1,7 @@
 """The kinds of cursor that C++ and CUDA add to C's, and questions about cursors."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -9,7 +10,7 @@ from itertools import takewhile
 from clang.cindex import Cursor, SourceLocation
 
 from cllab.analysis.cuda.translation import Refusal
-from cllab.analysis.parse.syntax import Kind, cursor_kind
+from cllab.analysis.parse.syntax import Kind, cursor_kind, printed_head
 
 # Neither file exists on disk.
 MAIN_FILE = os.path.abspath("/cllab/program.cu")
@@ -82,8 +83,11 @@ def attributes(declaration: Cursor) -> set[int]:
 
 
 def is_on_device(declaration: Cursor) -> bool:
-    """Clang marks a constexpr function so too."""
-    return not _ON_DEVICE.isdisjoint(attributes(declaration))
+    """A constexpr function counts, since device code may call it."""
+    if not _ON_DEVICE.isdisjoint(attributes(declaration)):
+        return True
+    is_function = cursor_kind(declaration) in FUNCTIONS
+    return is_function and re.search(r"\bconstexpr\b", printed_head(declaration)) is not None
 
 
 def is_in_main_file(location: SourceLocation) -> bool:

@@ -1,6 +1,7 @@
 """The header that stands in for the CUDA toolkit's, and for the C library's."""
 
 import math
+import re
 
 import numpy as np
 
@@ -148,3 +149,4 @@ def _header() -> tuple[str, dict[int, Builtin]]:
 
 
 HEADER, BUILTINS_BY_LINE = _header()
+MACROS = frozenset(re.findall(r"#define (\w+)", HEADER))

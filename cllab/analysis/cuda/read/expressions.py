@@ -83,12 +83,21 @@ def _cast(scope: Scope, cursor: Cursor) -> Expr:
     canonical = cursor.type.get_canonical()
     is_const, is_volatile = canonical.is_const_qualified(), canonical.is_volatile_qualified()
     is_loaded = cursor_kind(inner) == Kind.IMPLICIT and not (is_const or is_volatile)
-    if to != VOID and building.is_place(value) and not is_loaded and not _is_value(inner):
+    is_place = building.is_place(value) or _names_variable(inner)
+    if to != VOID and is_place and not is_loaded and not _is_value(inner):
         address = building.address_of(value, scope.function)
         return pointed_to(converted(address, Pointer(to, is_const, is_volatile)))
     result = converted(value, to)
     is_copy = building.is_place(result)
     return Expr(Op.CAST, to, result.line, operands=(result,)) if is_copy else result
+
+
+def _names_variable(cursor: Cursor) -> bool:
+    """The tree has only the value of a constant one."""
+    while cursor_kind(cursor) == Kind.PARENTHESES:
+        cursor = operands(cursor)[0]
+    target = cursor.referenced if cursor_kind(cursor) == Kind.REFERENCE else None
+    return target is not None and cursor_kind(target) == Kind.VARIABLE
 
 
 def _is_value(cursor: Cursor) -> bool:

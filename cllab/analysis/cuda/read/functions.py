@@ -7,7 +7,7 @@ from itertools import pairwise
 from clang.cindex import Cursor, StorageClass
 
 from cllab.analysis.cuda import building
-from cllab.analysis.cuda.c_types import VOID, Array, Number, Pointer, Record, holds_pointer
+from cllab.analysis.cuda.c_types import VOID, Number, Pointer, holds_pointer
 from cllab.analysis.cuda.read.cursors import (
     Cpp,
     attributes,
@@ -197,16 +197,7 @@ class _ConstantReader(_FunctionReader):
 
 
 def _check_kernel_parameter(cursor: Cursor, param: Variable) -> None:
-    type_ = param.type
     if is_reference(cursor.type):
         raise Refusal("a kernel's parameter cannot be a reference", "Make it a pointer.")
-    if holds_pointer(type_.target if isinstance(type_, Pointer) else type_):
-        what = "a struct that holds a pointer"
-        if isinstance(type_, Pointer) and not isinstance(type_.target, Record | Array):
-            what = "a pointer to pointers"
-        raise Refusal(
-            f"{what} cannot be passed to a kernel",
-            "Make each array a parameter of its own, and index it as a[row * width + column].",
-        )
     spelling = re.sub(r"\b__restrict\w*", "", cursor.type.get_canonical().spelling)
     param.declared = re.sub(r"(?<=\*)\s*const\s*$", "", spelling).strip()

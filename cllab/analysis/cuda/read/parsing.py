@@ -19,7 +19,7 @@ from cllab.analysis.cuda.read.cursors import (
     is_in_main_file,
     is_on_device,
 )
-from cllab.analysis.cuda.read.declarations import HEADER
+from cllab.analysis.cuda.read.declarations import HEADER, MACROS
 from cllab.analysis.cuda.read.hints import explained
 from cllab.analysis.cuda.read.host_code import as_pointer
 from cllab.analysis.cuda.read.top_level import Piece, Token, live_tokens, pieces
@@ -34,7 +34,13 @@ _ARGUMENTS = [
     *("-target", "x86_64-linux-gnu"),  # so long has 64 bits and char a sign, on every system
     *("-nocudainc", "-nocudalib", "-nostdinc", "--cuda-path=/cllab", "-include", HEADER_FILE),
     *("-Xclang", "-fcuda-allow-variadic-functions"),  # for printf
-    *("-fno-builtin", "-fno-delayed-template-parsing", "-ferror-limit=0", "-Wno-everything"),
+    *(
+        "-fno-builtin",
+        "-fno-delayed-template-parsing",
+        "-ferror-limit=0",
+        "-fspell-checking",
+        "-Wno-everything",
+    ),
     *(f"-W{group}" for group in WARNINGS.split()),
 ]
 _KEEP_GOING = 0x200
@@ -50,7 +56,7 @@ class ParsedFile:
     """`messages` has no error only if all that is for the device was read whole."""
 
     def __init__(self, text: str) -> None:
-        self.source = text.encode()
+        self.source = bytearray(text.encode())
         self.blanked: list[tuple[Piece, Message]] = []
         for each in find_directives(blank_comments(self.source.decode("latin-1"))):
             if each.word == "include" and _SYSTEM_HEADER.fullmatch(each.rest):
@@ -68,7 +74,7 @@ class ParsedFile:
 
     @cached_property
     def tokens(self) -> list[Token]:
-        return live_tokens(self.unit, self.source)
+        return live_tokens(self.unit, bytes(self.source))
 
     @property
     def messages(self) -> list[Message]:
@@ -80,7 +86,7 @@ class ParsedFile:
         found = [explained(_message(each, "error")) for each in errors[:_MAX_ERRORS]]
         unknown = {name for each in found for name in re.findall(r"'(\w+)'", each.text)}
         causes = [cause for piece, cause in self.blanked if unknown & _declared_names(piece)]
-        return list(dict.fromkeys([*causes, *found]))
+        return list({(e.line, e.text): e for e in reversed([*causes, *found])}.values())[::-1]
 
     @property
     def overlooked(self) -> list[Message]:
@@ -92,7 +98,7 @@ class ParsedFile:
         return [explained(each) for each in sorted(found, key=lambda m: m.line)[:_MAX_ERRORS]]
 
     def _parse(self) -> None:
-        files = [(MAIN_FILE, self.source), (HEADER_FILE, HEADER.encode())]
+        files = [(MAIN_FILE, bytes(self.source)), (HEADER_FILE, HEADER.encode())]
         options = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
         self.unit = Index.create().parse(MAIN_FILE, _ARGUMENTS, files, options)
         vars(self).pop("tokens", None)
@@ -127,8 +133,8 @@ class ParsedFile:
         for piece in pieces(self.tokens):
             inside = [at for at in by_offset if piece.start <= at <= piece.end]
             is_needed = piece.is_for_device or any(piece.start <= at < piece.end for at in needed)
-            if inside and not is_needed and not _must_hold(piece):
-                self.blanked.append((piece, explained(_message(by_offset[min(inside)], "error"))))
+            if inside and not is_needed and not _must_hold(piece, error := by_offset[min(inside)]):
+                self.blanked.append((piece, explained(_message(error, "error"))))
         for piece, _ in self.blanked[before:]:
             for token in piece.tokens:
                 self._blank(token.start, token.end)
@@ -146,21 +152,24 @@ class ParsedFile:
         self._replace(start, end, re.sub(rb"[^\n]", b" ", self.source[start:end]))
 
     def _replace(self, start: int, end: int, text: bytes) -> None:
-        self.source = self.source[:start] + text + self.source[end:]
+        self.source[start:end] = text
 
 
 def _span(cursor: Cursor) -> tuple[int, int]:
     return cursor.extent.start.offset, cursor.extent.end.offset
 
 
-def _must_hold(piece: Piece) -> bool:
+def _must_hold(piece: Piece, error: Diagnostic) -> bool:
     """Without these, device code could still build, and mean something else."""
     words = piece.words
+    is_usual_typedef = words[0] == "typedef" and re.fullmatch(r"u?int\d+_t", words[-2])
+    if "redefinition" in error.spelling and not is_usual_typedef:
+        return True
+    if "=" in words and words[words.index("=") - 1] in MACROS:  # as const int INT_MAX = 99;
+        return True
     is_instance = any(word.startswith("cllab_instance_") for word in words[:4])
     is_specialisation = words[:3] == ["template", "<", ">"]
-    return (
-        is_instance or is_specialisation or words[0] == "static_assert" or "constexpr" in words[:3]
-    )
+    return is_instance or is_specialisation or words[0] == "static_assert"
 
 
 def _declared_names(piece: Piece) -> set[str]:

@@ -24,6 +24,7 @@ from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import Kind, Node, TypeKind, cursor_kind, type_kind
 
 _UNROLL = re.compile(rb"#\s*pragma\s+unroll[ \t]*\(?(\d*)\)?[ \t]*(?://.*)?\n")
+_FOR, _SEMICOLON = re.compile(rb"for\b"), re.compile(rb"\s*;")
 _JUMPS: dict[int, Do] = {Kind.BREAK: Do.BREAK, Kind.CONTINUE: Do.CONTINUE}
 _TESTS = ("<", ">", "<=", ">=", "==", "!=", "&&", "||", "!")
 _DECLARE_FIRST = ("a declaration in this place is not supported", "Declare it on the line before.")
@@ -125,9 +126,11 @@ class StatementReader:
         if cursor_kind(children[0]) == Kind.DECLARATIONS:
             first = self._statement(children.pop(0))
         first += [each for cursor in declared for each in self._declaration(cursor)]
-        after = self._scope.source[children[0].extent.end.offset :][:200].lstrip()
-        is_written = self._scope.source[: children[0].extent.start.offset].rstrip().endswith(b"(")
-        if not _is_bool(children[0]) or (is_written and after.startswith(b";")):
+        source, head = self._scope.source, children[0].extent
+        is_written = (
+            source[max(head.start.offset - 200, 0) : head.start.offset].rstrip()[-1:] == b"("
+        )
+        if not _is_bool(children[0]) or (is_written and _SEMICOLON.match(source, head.end.offset)):
             raise Refusal("a statement before an if's condition is not supported", "Move it out.")
         test = self._scope.expression(children[0])
         then, *otherwise = (self.body(each) for each in children[1:])
@@ -147,7 +150,7 @@ class StatementReader:
         """libclang leaves out the empty parts of a for's head, so the semicolons have to tell."""
         if len(head) in (0, 3):
             return list(range(len(head)))
-        if re.match(rb"for\b", self._scope.source[loop.extent.start.offset :][:4]):
+        if _FOR.match(self._scope.source, loop.extent.start.offset):
             depth, ends = 0, []
             for token in loop.get_tokens():
                 depth += (token.spelling in "({") - (token.spelling in ")}")

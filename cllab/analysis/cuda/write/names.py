@@ -11,7 +11,7 @@ from cllab.analysis.source.renaming import SUFFIX
 _KEYWORDS = """
     kernel global local constant private generic uniform pipe read_only write_only read_write
     restrict typeof typeof_unqual vec_step addrspace_cast kernel_exec quad complex imaginary
-    linux unix i386 defined main assert barrier mem_fence printf min max
+    linux unix i386 defined main cllab assert barrier mem_fence printf min max
 """
 _RESERVED = re.compile(
     r"""

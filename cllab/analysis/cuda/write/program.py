@@ -18,8 +18,8 @@ def write_program(kernels: Mapping[str, Function], types: TypeWriter, out: Lines
     """`kernels` are by their names in OpenCL C."""
     versions = Versions()
     names = {versions.of_kernel(kernel): name for name, kernel in kernels.items()}
-    used = reachable(names, lambda version: version.callees.values())
-    ordered = [each for each in versions.all.values() if each in set(used)]
+    used = set(reachable(names, lambda version: version.callees.values()))
+    ordered = [each for each in versions.all.values() if each in used]
     outer = {each: outer_variables(each) for each in ordered}
     variables = [v for each in ordered for v in (*own_variables(each), *outer[each])]
     taken = {*kernels, *(variable_name(each.name) for each in variables if each.storage != "table")}
