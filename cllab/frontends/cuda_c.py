@@ -68,8 +68,11 @@ class CudaFrontEnd(OpenCLFrontEnd):
 
     def build(self, compiler: Compiler) -> Build:
         translation, info = self._translation, compiler.info
+        flags = [_EXACT_DIVISION] if info.exact_division else []
+        if any(each.uses_warps for each in translation.kernels):
+            flags += quirks_of(info).many_barriers_flags
         try:
-            build = self._as_opencl(_EXACT_DIVISION * info.exact_division).build(compiler)
+            build = self._opencl.with_flags(flags).build(compiler)
         except BuildError as error:
             raise _in_lowered_code(error, info) from None
         kernels = {kernel.lowered_name: kernel for kernel in translation.kernels}
@@ -120,9 +123,6 @@ class CudaFrontEnd(OpenCLFrontEnd):
         options = Options(flags=tuple(each for each in flags if each != "-Werror"))
         origin = UnitSource(self.origin.files, options)
         return OpenCLFrontEnd(origin, (FlatUnit(source, options),))
-
-    def _as_opencl(self, flag: str) -> OpenCLFrontEnd:
-        return self._opencl.with_flags([flag]) if flag else self._opencl
 
     def _listing(self) -> list[Place]:
         source = self.units[0].source

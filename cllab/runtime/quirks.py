@@ -50,6 +50,8 @@ class Quirks:
     linker_fails_on_printf: bool
     # NVIDIA's compiler takes inline PTX, and so has CUDA's warp functions.
     takes_ptx: bool
+    # PoCL crashes on many barriers in loops, or gets them wrong, after an optimiser has moved them.
+    many_barriers_flags: tuple[str, ...]
     # Roughly the host memory of a worker that has built a kernel. PoCL keeps its whole library.
     worker_bytes: int
 
@@ -72,6 +74,7 @@ def quirks_of(info: DeviceInfo) -> Quirks:
         no_cache_environment=(("CUDA_CACHE_DISABLE", "1"),) if nvidia else (),
         linker_fails_on_printf=nvidia,
         takes_ptx=nvidia,
+        many_barriers_flags=("-cl-opt-disable",) if pocl_cpu else (),
         worker_bytes=(360 if pocl else 160) << 20,
     )
 

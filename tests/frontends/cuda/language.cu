@@ -44,7 +44,9 @@ TEST(booleans) {
 
 TEST(shifts) {
     unsigned ones = ~0u * one;
+#ifndef __CUDACC_RTC__  // the GPU's instruction does this, unless an optimiser has removed it
     CHECK(1u << 32 * one == 0 && ones >> 32 * one == 0 && -8 * one >> 40 * one == -1);
+#endif
     CHECK(1ull << 32 * one == 4294967296 && (unsigned char)(255 * one) << 4 == 4080 && -8 * one >> 1 == -4);
     unsigned char small = 129;
     small <<= one;

@@ -181,7 +181,10 @@ class _Rewriter:
         return flag
 
     def _loop(self, loop: Stmt, flags: _Flags) -> list[Stmt]:
-        """It goes round until no thread of the block has a turn left."""
+        """It goes round until no thread of the block has a turn left.
+
+        It makes one turn even if none has, since PoCL miscompiles barriers that may be skipped.
+        """
         if _is_the_same_for_all(loop):
             return [replace(loop, body=tuple(self._block(loop.body, flags)), text="")]
         out = self._block(loop.other, flags)
@@ -199,7 +202,7 @@ class _Rewriter:
         turn.append(Stmt(Do.BLOCK, 0, body=tuple(body)))
         turn += self._block([_do(loop.step)] if loop.step else [], inside)
         test(turn)
-        return [*out, Stmt(Do.FOR, loop.line, self._exchanges.anyone(runs), tuple(turn))]
+        return [*out, Stmt(Do.DO_WHILE, loop.line, self._exchanges.anyone(runs), tuple(turn))]
 
     def _hoisted(self, node: Expr, is_on: Expr, out: list[Stmt]) -> Expr:
         """What is left to do where `is_on`, once every thread has done what `out` gains."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cllab.analysis.cuda.building import zero
-from cllab.analysis.cuda.c_types import Array, CType, Pointer, alignment_of
+from cllab.analysis.cuda.c_types import Array, CType, Pointer, Record, alignment_of, innermost
 from cllab.analysis.cuda.passes.spaces import Version, home_of, in_global
 from cllab.analysis.cuda.tree import Do, Op, Stmt, Variable, statements
 from cllab.analysis.cuda.write.declarations import TypeWriter, aligned
@@ -67,11 +67,10 @@ class FunctionWriter:
     def write(self) -> None:
         function, version, add = self._version.function, self._version, self._out.add
         params = [self._declared(each) for each in function.params]
-        for each in outer_parameters(self._outer) if function.is_kernel else self._outer:
-            is_value = function.is_kernel and is_by_value(each)
-            params.append(
-                self._declared(each) if is_value else self._pointer(each, self._names[each])
-            )
+        if function.is_kernel:
+            params += map(self._given, outer_parameters(self._outer))
+        else:
+            params += (self._pointer(each, self._names[each]) for each in self._outer)
         head = f"{self._name}({', '.join(params) or 'void'})"
         head = self._types.declared(function.result, version.result, head)
         add(
@@ -109,9 +108,30 @@ class FunctionWriter:
         spaces = (home_of(outer), *in_global(outer.type))
         return self._types.declared(as_parameter(outer), spaces, name)
 
+    def _given(self, outer: Variable) -> str:
+        """A kernel's parameter for an outer variable."""
+        if outer.storage == "dynamic" and (name := self._aligned_memory()):
+            return f"__local uint4 *{name}"
+        return (
+            self._declared(outer)
+            if is_by_value(outer)
+            else self._pointer(outer, self._names[outer])
+        )
+
+    def _aligned_memory(self) -> str:
+        """The name of the parameter behind the extern arrays; empty if it is just the only one.
+
+        NVIDIA's driver aligns that memory for the numbers that it is declared with, and no more.
+        """
+        first, *others = (each for each in self._outer if each.storage == "dynamic")
+        if others or self._has_casts or isinstance(innermost(first.type), Record):
+            return variable_name(first.name, set(self._names.values()))
+        return ""
+
     def _alignment(self, variable: Variable) -> str:
         """Code that reads an array as float4 seldom asks for the alignment, and nvcc gives it."""
-        is_needed = variable.alignment or (self._has_casts and isinstance(variable.type, Array))
+        may_be_wide = self._has_casts or variable.storage == "shared"
+        is_needed = variable.alignment or (may_be_wide and isinstance(variable.type, Array))
         return aligned(
             _WIDEST_ACCESS if is_needed and alignment_of(variable.type) < _WIDEST_ACCESS else 0
         )
@@ -122,9 +142,9 @@ class FunctionWriter:
                 f"{self._declared(each, '__local')}{self._alignment(each)};", each.line, 1
             )
         dynamic = [each for each in self._outer if each.storage == "dynamic"]
-        for each in dynamic[1:]:
-            start = f"({self._pointer(each, '')}){self._names[dynamic[0]]}"
-            self._out.add(f"{self._pointer(each, self._names[each])} = {start};", each.line, 1)
+        for each in dynamic if dynamic and self._aligned_memory() else ():
+            start = f"({self._pointer(each, '')}){self._aligned_memory()}"
+            self._out.add(f"{self._pointer(each, self._names[each])} = {start};", 0, 1)
 
     def _block(self, body: Sequence[Stmt], depth: int) -> None:
         for each, following in zip(body, [*body[1:], None], strict=False):

@@ -118,7 +118,13 @@ static inline int cuda_ptx_count(uint holds) {
 
 // The memory through which a block's threads exchange values. A thread's mask is 0 while its flag
 // is off. It is late once others have gone on without it from a call at which they expected it.
-typedef struct { ulong value[1024]; uint mask[1024]; uchar is_late[1024]; int count; } cuda_lanes;
+// It is volatile, since PoCL may repeat a plain load after a later barrier.
+typedef volatile struct {
+    ulong value[1024];
+    uint mask[1024];
+    uchar is_late[1024];
+    int count;
+} cuda_lanes;
 
 static inline uint cuda_thread(void) {
     return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0)
