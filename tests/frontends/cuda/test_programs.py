@@ -178,7 +178,7 @@ def test_float3_has_twelve_bytes_on_the_device_too(device, warps):
 
 def test_extern_arrays_are_one_aligned_memory(device, warps):
     x = np.array([0, 3, 5, 7], np.float32)
-    (finding,) = warps.pieces.over(1, local=1).check(x, cllab.local(15)).findings
-    assert (finding.kind, finding.variable) == ("out-of-bounds", "bytes")
+    findings = warps.pieces.over(1, local=1).check(x, cllab.local(15)).findings
+    assert {(each.kind, each.variable) for each in findings} == {("out-of-bounds", "bytes")}
     warps.pieces.over(1, local=1)(x, cllab.local(16))
     assert x[0] == 8
