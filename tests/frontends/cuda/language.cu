@@ -134,6 +134,9 @@ TEST(structs) {
     stack.push(make_int2(1, 2));
     stack.push({3, 4});
     CHECK(stack.pop().y == 4 && stack.size == 1);
+    int2 pair = {one, 2};
+    pair = make_int2(pair.y, pair.x);
+    CHECK(pair.x == 2 && pair.y == 1);
     Bits bits = {1.0f * one};
     dim3 shape(4 * one), block = blockDim;
     uint3 own = threadIdx;

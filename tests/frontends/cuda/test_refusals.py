@@ -74,6 +74,7 @@ REFUSED = {
     ),
     "This is OpenCL C": "kernel void k(global int *x) {} //!",
     "delete this line": inside("", '#include "book.h" //!'),
+    "not found": inside("", "#include <settings.h> //!"),
     # A broken declaration is skipped as host code, until device code turns out to need it.
     "flaot": inside("P p;", "struct P {\nflaot x; //!\n};"),
     "'size'": inside("x[N] = 1;", "const int N = size(); //!"),

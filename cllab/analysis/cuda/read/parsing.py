@@ -44,9 +44,18 @@ _ARGUMENTS = [
     *(f"-W{group}" for group in WARNINGS.split()),
 ]
 _KEEP_GOING = 0x200
+# Any other header that is missing might have defined a macro that device code tests.
 _SYSTEM_HEADER = re.compile(
-    r'<.*>|"(cuda\w*|device_\w+|vector_\w+|math_\w+|sm_\w+|helper_(cuda|functions|timer)'
-    r'|std(io|lib|int|def)|math|string|time|float|limits|assert)\.h"'
+    r"""<\w+> | <(sys|cuda|thrust|cub|cooperative_groups|opencv2?|GL|torch|ATen|c10|nvtx3)/.*>
+    | [<"] (
+        cuda(_(runtime|runtime_api|fp16|bf16|profiler_api|gl_interop))?|cuComplex
+        | cu(blas|rand|fft|sparse|dnn)(_v2|_kernel)?|nvToolsExt|vector_(types|functions)
+        | device_(launch_parameters|(atomic_)?functions)|math_(constants|functions)|sm_\d+\w*
+        | helper_(cuda|functions|timer|string)|std(io|lib|int|def|bool|arg)
+        | assert|complex|ctype|errno|fcntl|fenv|float|getopt|inttypes|limits|malloc|math|memory
+        | signal|strings?|time|unistd|pthread|omp|mpi|mma|windows|conio|cooperative_groups
+    ) \.h [>"]""",
+    re.VERBOSE,
 )
 _MAX_ROUNDS = 20
 _MAX_ERRORS = 20
