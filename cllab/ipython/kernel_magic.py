@@ -19,6 +19,7 @@ from cllab.ipython.live_flag import live_from_cell
 from cllab.ipython.namespace import publish, rebuilding, report
 from cllab.model.advice import called_from
 from cllab.model.dialect import Language
+from cllab.model.errors import ArgumentError, LaunchError
 from cllab.render.view import paragraph
 from cllab.teaching import grade
 
@@ -115,7 +116,11 @@ class KernelMagics(Magics):
             called_from("python" if flags.exercise is None else "exercise"),
         ):
             program = build_unit(_unit(flags, files))
-        return present(shell, program, flags)
+        try:
+            return present(shell, program, flags)
+        except (ArgumentError, LaunchError) as error:
+            error.use_words_of(language)
+            raise
 
 
 def present(shell: Any, program: Program, flags: argparse.Namespace) -> Any:

@@ -10,7 +10,11 @@ from typing import Literal
 
 Language = Literal["opencl", "cuda"]
 
-_IDS = {"local_id": "threadIdx", "group_id": "blockIdx", "global_id": "threadIdx"}
+_IDS = {
+    "local_id": "threadIdx.@",
+    "group_id": "blockIdx.@",
+    "global_id": "blockIdx.@ * blockDim.@ + threadIdx.@",
+}
 _BEFORE_GROUP = (
     "a|A|the|The|its|one|each|Each|every|whole|same|other|in|of|per|by|all|most|several|these|\\d+"
 )
@@ -18,7 +22,10 @@ _IN_CUDA: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\bput (#pragma|#include) .*? at the top, and ": "",
     r"\batom(ic)?_add(_float|_double)?\b": "atomicAdd",
     r"\bbarrier\(CLK_\w+_MEM_FENCE\)": "__syncthreads()",
-    r"\bget_(local_id|group_id|global_id)\(([012])\)": lambda m: f"{_IDS[m[1]]}.{'xyz'[int(m[2])]}",
+    r"\bget_(local_id|group_id|global_id)\b(?:\(([012])\))?": lambda found: _IDS[found[1]].replace(
+        "@", "xyz"[int(found[2] or 0)]
+    ),
+    r"\blocal id\b": "threadIdx",
     r"\bwork-item": "thread",
     r"\bWork-item": "Thread",
     r"\bwork-group": "block",

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable, Sequence
 
 from cllab.model.diagnostic import Diagnostic
+from cllab.model.dialect import Language, worded
 from cllab.model.finding import Finding
 
 _TOP_LEVEL = ("<module>", "<cell line:")  # the second is IPython 7's name for a cell
@@ -28,6 +29,10 @@ class Error(Exception):
     def add_advice(self, sentence: str) -> None:
         """Adds a sentence to `advice`."""
         self.advice = f"{self.advice} {sentence}".strip()
+
+    def use_words_of(self, language: Language) -> None:
+        """Says thread and block for work-item and work-group, if the `language` is "cuda"."""
+        self.cause, self.advice = worded(self.cause, language), worded(self.advice, language)
 
     def __str__(self) -> str:
         return f"{self.cause} {self.advice}" if self.advice else self.cause

@@ -1,5 +1,6 @@
 """How a kernel has to declare what an exercise passes, which a student cannot change."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,6 +43,10 @@ def redeclaring(param: Param, value: object) -> str:
         passed, wanted = f"the number {value}", f"{c_type} {name}"
     else:
         return f'The exercise\'s {name} does not fit "{param}". Declare it as the task does.'
+    if param.declared:  # in CUDA C
+        wanted = re.sub(
+            r"\bu(char|short|int|long) ", r"unsigned \1 ", wanted.removeprefix("global ")
+        )
     return f'The exercise\'s {name} is {passed}, so declare it "{wanted}", not "{param}".'
 
 

@@ -14,6 +14,7 @@ from cllab.engine.devices.room import holding
 from cllab.engine.devices.selection import active_backend
 from cllab.model.advice import called_from
 from cllab.model.attempt import Attempt, Mismatch
+from cllab.model.dialect import worded
 from cllab.model.errors import ArgumentError, BuildError, KernelFault, KernelTimeout, LaunchError
 from cllab.render.view import Picture
 from cllab.teaching.answers import first_mismatch, fresh_values
@@ -120,6 +121,9 @@ class _CaseRun:
             attempt.case = self._description()
             if attempt.failed and not attempt.refused:
                 attempt.advice += filter(None, [self._stages[self._at].group_note()])
+        language = self._stages[0].kernel.signature.language
+        attempt.case = worded(attempt.case, language)
+        attempt.advice = [worded(each, language) for each in attempt.advice]
         return attempt
 
     def access_map(self) -> Picture | None:

@@ -30,7 +30,6 @@ from cllab.engine.launch.argument_copies import copied_arguments
 from cllab.engine.launch.output import run_printing
 from cllab.engine.memory.host_buffers import HostBuffer
 from cllab.frontends.interface import Lowering
-from cllab.model.dialect import worded
 from cllab.model.errors import KernelFault, LaunchError
 from cllab.model.ndrange import NDRange
 from cllab.model.signature import Signature
@@ -76,7 +75,7 @@ class Invocation:
                 check_even_groups(signature, ndrange, info)
             check_local_memory(signature.name, built.driver.local_bytes, arguments, ndrange, info)
         except LaunchError as error:
-            error.cause = worded(error.cause, signature.language)
+            error.use_words_of(signature.language)
             raise
         built.session.crash_advice[signature.name] = stack_advice(signature, ndrange, info)
         return cls(kernel, backend, built, values, arguments, ndrange, request)

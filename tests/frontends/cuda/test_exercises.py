@@ -55,3 +55,12 @@ def test_every_solution_is_lowered():
 @pytest.mark.parametrize("name", NAMES if os.environ.get("CLLAB_ALL_EXERCISES") else GRADED)
 def test_the_solution_passes_in_cuda(device, name):
     cllab.grade(name, cllab.compile(HELPERS + in_cuda(SOLUTIONS[name]), language="cuda")).require()
+
+
+def test_a_report_advises_in_cudas_words(device):
+    source = "__global__ void k(const int *x, int *y) { y[threadIdx.x] = x[threadIdx.x] + 10; }"
+    report = repr(cllab.grade("add_ten", cllab.compile(source, language="cuda")))
+    assert "8 threads" in report
+    assert "whole range is blockIdx.x * blockDim.x + threadIdx.x" in report
+    mistyped = cllab.compile(source.replace("const int", "const float"), language="cuda")
+    assert 'declare it "const int *x"' in repr(cllab.grade("add_ten", mistyped))

@@ -97,6 +97,8 @@ def test_a_cell_launches_with_grid_and_block(shell):
     assert shell.ns["y"].tolist() == [1, 10, 2, 11]
     assert "4 threads in blocks of 2" in output.text
     assert "__kernel void fill(__global float *y, __constant float *weights," in output.printed
+    error = shell.attempt("%%cudakernel --grid 4\n__global__ void k(float *y) {}").error
+    assert "needs --block" in str(error)
     error = shell.attempt("%%cudakernel\n__global__ void fill(float *y) {\n y[0] = z;\n}").error
     assert [each.line for each in error.diagnostics] == [3]
     with pytest.raises(cllab.BuildError, match="out of date"):
