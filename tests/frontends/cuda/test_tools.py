@@ -84,6 +84,13 @@ def test_the_debugger_hides_how_warps_are_run(program):
     assert debug.watch("v", line=23, turn=-1)[0] == 32
 
 
+def test_a_returned_reference_can_be_debugged(device):
+    source = """__device__ int &first(int *values) { return values[0]; }
+    __global__ void k(int *x) { int own[1]; first(own) = 7; x[0] = own[0]; }"""
+    debug = cllab.compile(source, language="cuda").k.over(1).debug(np.zeros(1, np.int32))
+    assert debug.why("x", 0).value == 7
+
+
 def test_a_cell_launches_with_grid_and_block(shell):
     shell.run("weights = np.float32([1, 10]); tile = cllab.local(2)")
     output = shell.run("""

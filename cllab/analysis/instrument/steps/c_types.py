@@ -57,11 +57,12 @@ def spelled(type_: Type) -> str:
         return _IMPLIED.sub("", re.sub(r"\[\d*\]", "(*)", plain.spelling, count=1)).join(
             ["__typeof__(", ")"]
         )
-    name = _IMPLIED.sub("", plain.spelling if "typeof" in type_.spelling else type_.spelling)
+    name = plain.spelling if "typeof" in type_.spelling else type_.spelling
     if "(unnamed" in name or "(anonymous" in name:
         return ""
     target, star, own = name.rpartition("*")
-    return f"__typeof__({target}{star}{_QUALIFIERS.sub('', own)})"
+    target = re.sub(r"\b__generic\b ?", "", target)  # without __private, it may be generic too
+    return f"__typeof__({target}{star}{_QUALIFIERS.sub('', _IMPLIED.sub('', own))})"
 
 
 def _fields(record: Type) -> list[tuple[str, int, CType]]:
