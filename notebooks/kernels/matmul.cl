@@ -231,8 +231,9 @@ void matmul(global const float *restrict a, global const float *restrict b,
         #pragma unroll
         for (int j = 0; j < ITEM_N; j++) {
             const int column = left + 4 * (x + j / 4 * GROUP_X) + j % 4;
-            if ((M % TILE_M == 0 || (row >= own_top && row < M)) &&
-                (N % TILE_N == 0 || (column >= own_left && column < N)))
+            const bool owns_row = M % TILE_M == 0 || (row >= own_top && row < M);
+            const bool owns_column = N % TILE_N == 0 || (column >= own_left && column < N);
+            if (owns_row && owns_column)
                 result[row * N + column] = sums[i][j];
         }
     }

@@ -155,6 +155,8 @@ static cl_device_id choose_device(const char *wanted) {
     }
     if (!chosen && !*wanted) FAIL("OpenCL finds no device. Install your GPU's driver, or PoCL.\n");
     if (!chosen) FAIL("No device has '%s' in its name. Is its OpenCL driver installed?\n", wanted);
+    if (!*wanted && best < 2)
+        fprintf(stderr, "OpenCL does not find %s, so another device is used.\n", DEVICE);
     return chosen;
 }
 

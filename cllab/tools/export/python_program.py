@@ -42,6 +42,8 @@ def choose_device(wanted):
     fitting = [device for device, name in zip(found, names) if wanted.lower() in name.lower()]
     if not fitting:
         sys.exit(f"No device has {wanted!r} in its name. Found: {', '.join(names) or 'none'}.")
+    if not wanted and DEVICE not in [device.name.strip() for device in found]:
+        print(f"OpenCL does not find {DEVICE}, so another device is used.", file=sys.stderr)
     return max(fitting, key=lambda d: (d.name.strip() == DEVICE, d.type == cl.device_type.GPU))
 '''
 

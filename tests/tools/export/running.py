@@ -1,4 +1,4 @@
-"""Running exported programs as their receiver would: without cllab or its environment."""
+"""Running exported programs as their receiver would, without cllab."""
 
 import os
 import shutil
@@ -14,6 +14,7 @@ WITHOUT_CLLAB = (
     "import runpy, sys; sys.modules['cllab'] = None; del sys.argv[0]; "
     "runpy.run_path(sys.argv[0], run_name='__main__')"
 )
+USERS_ENVIRONMENT = dict(os.environ)  # before any test has shown the loader a driver
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 
 
@@ -23,7 +24,7 @@ def folder_of(path):
 
 def command_for(path):
     if path.suffix == ".py":
-        return [sys.executable, "-I", "-c", WITHOUT_CLLAB, path]
+        return [sys.executable, "-c", WITHOUT_CLLAB, path]
     compiler = require(shutil.which("cc"), "a C compiler")
     prefixes = [Path(each) for each in (sys.prefix, "/usr") if Path(each, "include/CL").is_dir()]
     prefix = require(prefixes, "OpenCL's headers (Debian: ocl-icd-opencl-dev)")[0]
@@ -34,10 +35,9 @@ def command_for(path):
 
 
 def run(command, *arguments):
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("OCL_")}
     return subprocess.run(
         [*command, *arguments],
-        env=kept | {"PYOPENCL_NO_CACHE": "1"},
+        env=USERS_ENVIRONMENT | {"PYOPENCL_NO_CACHE": "1"},
         cwd=os.path.abspath(os.sep),
         capture_output=True,
         encoding="utf-8",
@@ -48,7 +48,7 @@ def run(command, *arguments):
 def outputs(path):
     """Runs it, and gives the bytes of each array that it saves, and what it prints."""
     done = run(command_for(path))
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr  # so also on the same device
     saved = {}
     for file in folder_of(path).glob("*.out.*"):
         data = np.load(file).reshape(-1).view(np.uint8) if file.suffix == ".npy" else None

@@ -1,5 +1,6 @@
 """Exported programs, run without cllab, give the bytes that the launch gives."""
 
+import re
 import shutil
 import sys
 
@@ -161,7 +162,8 @@ def test_failures_are_reported_and_save_nothing(program, suffix, tmp_path):
         ".py": ("(6,), None", "(6,), (4,)"),
         ".c": ("range, NULL", "range, &(size_t){4}"),
     }
-    path.write_text(text.replace(*wrong_group[suffix]), encoding="utf-8")
+    text = re.sub(r'(DEVICE (= )?)".*"', r'\1"Z3"', text.replace(*wrong_group[suffix]))
+    path.write_text(text, encoding="utf-8")
     command = command_for(path)
 
     def complaint(*arguments):
@@ -170,7 +172,7 @@ def test_failures_are_reported_and_save_nothing(program, suffix, tmp_path):
         return done.stderr
 
     (folder / "kernel.cl").write_text("kernel void twice(global float *x) {}")
-    assert "INVALID_WORK_GROUP_SIZE" in complaint()
+    assert re.search("(?s)not find Z3, so another device.*INVALID_WORK_GROUP_SIZE", complaint())
     np.save(folder / "x.npy", np.ones(6))
     np.ones(6).tofile(folder / "x.bin")
     assert {".py": "not (6,) of float32", ".c": "48 bytes, not 24"}[suffix] in complaint()
