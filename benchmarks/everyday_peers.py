@@ -112,7 +112,8 @@ class PyOpenCL:
         program = cl.Program(self.context, SOURCE).build()
         self._kernels = {kernel.function_name: kernel for kernel in program.all_kernels()}
         self.first_result = f"""
-import numpy as np, pyopencl as cl, pyopencl.array as arrays
+import warnings, numpy as np, pyopencl as cl, pyopencl.array as arrays
+warnings.simplefilter("ignore", cl.CompilerWarning)
 platform = next(p for p in cl.get_platforms() if p.name.strip() == {device.platform!r})
 context = cl.Context(platform.get_devices()[:1])
 queue = cl.CommandQueue(context)
