@@ -88,7 +88,7 @@ def bare_launches():
     """On streams and in replays, each launch has an event, as pyopencl's do."""
     from ctypes import byref, c_void_p
 
-    from cllab.runtime.opencl import bare_calls, opencl_runtime
+    from cllab.runtime.opencl import bare_calls, bare_commands
     from cllab.runtime.opencl.platforms import loader
 
     enqueue, release, event = bare_calls.enqueue_kernel, loader().clReleaseEvent, c_void_p()
@@ -96,7 +96,7 @@ def bare_launches():
     def with_event(*args):
         return enqueue(*args[:-1], byref(event)) or release(event)
 
-    for module in (bare_calls, opencl_runtime):
+    for module in (bare_calls, bare_commands):
         replace(module, "enqueue_kernel", with_event)
 
 
@@ -125,7 +125,7 @@ def switch_off(names):
     """Restores every path, and then patches these out, here and in the workers."""
     patches.close()
     for hosted in instances("HostedRuntime"):
-        hosted._prepared.clear()
+        hosted._bare.forget()
     for runtime in instances("RemoteRuntime"):
         if runtime.alive():
             runtime.worker.call("switch_off", names)

@@ -13,13 +13,10 @@ from cllab.model.device_info import DeviceInfo
 from cllab.model.ndrange import Sizes
 from cllab.runtime.opencl import replays
 from cllab.runtime.opencl.bare_calls import (
-    BareCall,
-    CallFailed,
     KernelState,
-    enqueue_kernel,
-    prepare,
-    range_args,
 )
+from cllab.runtime.opencl.bare_commands import BareCommands
+from cllab.runtime.opencl.buffers import make_buffer, placed
 from cllab.runtime.opencl.c_stdout import captured_stdout
 from cllab.runtime.opencl.clock import NANOSECOND, measure_tick, read_clock
 from cllab.runtime.opencl.describe import all_devices, describe_device, device_names
@@ -49,10 +46,7 @@ from cllab.runtime.segment import Segment
 _log = logging.getLogger(__name__)
 
 _READ_WRITE = cl.mem_flags.READ_WRITE
-_COPIED_BYTES = 128 << 10  # up to here, a CPU copies a whole buffer sooner than it runs two writes
 _MARK_EVERY = 512  # bare calls, so that a wait for early ones does not empty the device's queue
-_MAX_PREPARED = 256
-_LOOP_TURNS = 16
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _START, _END = cl.profiling_info.START, cl.profiling_info.END
 _STAMPS = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, _START, _END)
@@ -65,7 +59,7 @@ class OpenCLRuntime:
         self._objects: dict[int, Any] = {}
         self._unflushed: set[QueueState] = set()
         self._refusal = ""
-        self._prepared: dict[tuple[QueueState, Command], BareCall] = {}
+        self._bare = BareCommands(self._objects)
         self._ends: dict[int, Ends] = {}  # by buffer
         self._sub_buffers = SubBuffers(self._is_idle, self._objects)
 
@@ -120,9 +114,9 @@ class OpenCLRuntime:
         self._sub_buffers.tidy()
         with self._refusing():
             if image:
-                self._objects[handle] = self._placed(make_image(self._context, image))
+                self._objects[handle] = placed(self._chores, make_image(self._context, image))
             else:
-                self._objects[handle] = self._buffer(nbytes, ends)
+                self._objects[handle] = make_buffer(self._chores, nbytes, ends)
             if ends:
                 self._ends[handle] = ends
 
@@ -145,7 +139,7 @@ class OpenCLRuntime:
     def release(self, handle: int) -> None:
         released = self._objects.pop(handle, None)
         self._ends.pop(handle, None)
-        self._prepared.clear()
+        self._bare.forget()
         if released is not None:
             self._reads.forget()
         if isinstance(released, HostMemory):
@@ -184,14 +178,7 @@ class OpenCLRuntime:
             if first_event - state.first_bare > _MARK_EVERY:
                 state.mark()
             state.first_bare = state.first_bare or first_event
-            if len(commands) < _LOOP_TURNS or len(set(map(id, commands))) * _LOOP_TURNS > len(
-                commands
-            ):
-                self._enqueue_bare(state, commands)
-            else:  # a loop, whose few commands are worth a kernel each, with its arguments set
-                distinct = {id(each): each for each in commands}
-                calls = {key: self._prepare(state, each) for key, each in distinct.items()}
-                replays.enqueue_all([calls[key] for key in map(id, commands)])
+            self._bare.enqueue_batch(state, commands)
         except cl.Error as error:
             self._refusal = error_name(error)
 
@@ -217,10 +204,10 @@ class OpenCLRuntime:
         if not self._refusal:
             try:
                 if timed is not None:
-                    self._enqueue_bare(state, commands[:timed])
+                    self._bare.enqueue(state, commands[:timed])
                     event = self._launch(state.queue, commands[timed])
                     commands = commands[timed + 1 :]
-                self._enqueue_bare(state, commands)
+                self._bare.enqueue(state, commands)
             except cl.Error as error:
                 self._refusal = error_name(error)
         if self._refusal:
@@ -253,7 +240,7 @@ class OpenCLRuntime:
 
     def replay(self, queue: int, event: int, commands: Sequence[Command], times: int) -> None:
         def enqueue(own: cl.CommandQueue) -> replays.Interval:
-            calls = self._prepare_all(queue, commands)
+            calls = self._bare.prepare_all(self._objects[queue], commands)
             return replays.timed(own, lambda: replays.repeat(own, calls, times))
 
         self._enqueue(queue, event, enqueue)
@@ -274,7 +261,7 @@ class OpenCLRuntime:
             buffer, at, dtype = self._objects[flag[0]], flag[1], np.dtype(flag[2])
             state = self._objects[queue]
             read, value = self._reads.reader(state, buffer, at, dtype)
-            calls = [*self._prepare_all(queue, commands), read]
+            calls = [*self._bare.prepare_all(self._objects[queue], commands), read]
             while turns < times:
                 replays.enqueue_all(calls)
                 state.queue.finish()
@@ -391,27 +378,6 @@ class OpenCLRuntime:
         stamp: Callable[[Any], int] = event.get_profiling_info
         return self._nanoseconds(stamp(_END) - stamp(_START))
 
-    def _buffer(self, nbytes: int, ends: Ends | None) -> cl.Buffer:
-        end = ends.pattern * (ends.nbytes // len(ends.pattern)) if ends else b""
-        if end and not self._pins and nbytes <= _COPIED_BYTES:
-            whole = end + bytes(nbytes - 2 * len(end)) + end
-            return cl.Buffer(self._context, _READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=whole)
-        buffer: cl.Buffer = self._placed(cl.Buffer(self._context, _READ_WRITE, nbytes))
-        if end:
-            writes = [
-                cl.enqueue_copy(self._chores, buffer, end, dst_offset=at, is_blocking=False)
-                for at in (0, nbytes - len(end))
-            ]
-            cl.wait_for_events(writes)
-        return buffer
-
-    def _placed(self, memory: Any) -> Any:
-        if self._pins:  # a GPU allocates at first use: run out of memory now, not mid-launch
-            cl.enqueue_migrate_mem_objects(
-                self._chores, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED
-            ).wait()
-        return memory
-
     @contextmanager
     def _refusing(self) -> Iterator[None]:
         try:
@@ -455,33 +421,6 @@ class OpenCLRuntime:
         if args != kernel.args:
             kernel.set_args(args, self._objects)
         return cl.enqueue_nd_range_kernel(queue, kernel.kernel, sizes, local, offset)
-
-    def _enqueue_bare(self, state: QueueState, commands: Sequence[Any]) -> None:
-        objects, queue = self._objects, state.pointer
-        for command in commands:
-            if type(command[0]) is str:
-                status = self._prepare(state, command)()
-            else:
-                handle, args, sizes, local, offset = command
-                kernel = objects[handle]
-                if args != kernel.args:
-                    kernel.set_args(args, objects)
-                status = enqueue_kernel(queue, kernel.pointer, *range_args(sizes, local, offset))
-            if status:
-                raise CallFailed(status)
-
-    def _prepare(self, state: QueueState, command: Command) -> BareCall:
-        if call := self._prepared.get((state, command)):
-            return call
-        if len(self._prepared) > _MAX_PREPARED:
-            self._prepared.clear()
-        call = self._prepared[state, command] = prepare(state.pointer, command, self._objects)
-        return call
-
-    def _prepare_all(self, queue: int, commands: Sequence[Command]) -> list[BareCall]:
-        pointer = self._objects[queue].pointer
-        calls = {each: prepare(pointer, each, self._objects) for each in dict.fromkeys(commands)}
-        return [calls[each] for each in commands]
 
     def _barrier(self, queue: cl.CommandQueue, after: Sequence[tuple[int, int]]) -> cl.Event:
         # A queue that is no longer listed had nothing left in flight.
