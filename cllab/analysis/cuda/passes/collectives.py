@@ -7,7 +7,6 @@ from cllab.analysis.cuda.building import builtin
 from cllab.analysis.cuda.builtins import FENCES, SHUFFLES
 from cllab.analysis.cuda.c_types import ULONG, VOID
 from cllab.analysis.cuda.passes.spaces import Versions
-from cllab.analysis.cuda.passes.unrolling import with_unrolling
 from cllab.analysis.cuda.tree import Expr, Function, Op, callees, expressions, rewritten
 from cllab.analysis.graphs import reachable
 
@@ -60,5 +59,5 @@ def for_nvidia(kernels: Collection[Function]) -> dict[Function, Function]:
         return builtin(template, node.type, node.line, *node.operands)
 
     for copy in copies.values():
-        copy.body = rewritten(with_unrolling(copy.body), lowered)
+        copy.body = rewritten(copy.body, lowered)
     return copies
