@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cllab.api.launch import Launch
 from cllab.engine.binding.range_array import RangeArray, has_lanes
-from cllab.engine.binding.ranges import RangeRequest, request_range
+from cllab.engine.binding.ranges import RangeRequest, padded_with_ones, request_range
 from cllab.engine.build.builds import KernelBuilds, ProgramBuilds
 from cllab.engine.devices.selection import active_backend
 from cllab.engine.devices.stream import After, Stream, checked_after, checked_stream
@@ -77,6 +77,8 @@ class Kernel(KernelBuilds):
         stream: the `Stream` to run on. A call then returns at once.
         after: work that has to end first.
         """
+        if self.signature.language == "cuda":
+            groups, local = padded_with_ones(groups, local)
         request = request_range(self.name, sizes, local, groups, offset)
         if round_up is not False:
             request = request.with_rounding(self.name, round_up)

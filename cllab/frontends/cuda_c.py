@@ -146,7 +146,13 @@ def _as_written(built: Signature, kernel: CudaKernel, info: DeviceInfo) -> Signa
     """What was proved of parameters by names that have changed is dropped."""
     params = tuple(
         replace(
-            p, name=c.name, declared=c.declared, type_name=c.element, dtype=c.dtype, lanes=c.lanes
+            p,
+            name=c.name,
+            declared=c.declared,
+            type_name=c.element,
+            dtype=c.dtype,
+            lanes=c.lanes,
+            capacity=c.capacity,
         )
         for p, c in zip(built.params, kernel.params, strict=True)
     )
@@ -161,6 +167,7 @@ def _as_written(built: Signature, kernel: CudaKernel, info: DeviceInfo) -> Signa
         prints=prints,
         slips=replace(built.slips, remarks=()),  # they are about text that the user did not write
         language="cuda",
+        needs_block=kernel.needs_block,
         uses_warps=kernel.uses_warps,
     )
 

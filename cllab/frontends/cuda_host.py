@@ -1,5 +1,7 @@
 """The notice that a CUDA file's host code was skipped, with the Python that takes its place."""
 
+from keyword import iskeyword
+
 from cllab.analysis.cuda.translation import CudaKernel, HostLaunch, Translation
 from cllab.analysis.source.flattening import Source
 from cllab.model.finding import Place
@@ -25,7 +27,9 @@ def host_notice(translation: Translation, source: Source) -> list[str]:
 def _call(kernel: CudaKernel, launch: HostLaunch | None) -> str:
     grid, block = (launch and launch.grid) or "grid", (launch and launch.block) or "block"
     arguments = (
-        "cllab.local(count)" if each.declared.startswith("extern") else each.name
+        "cllab.local(count)"
+        if each.declared.startswith("extern")
+        else each.name + "_" * iskeyword(each.name)
         for each in kernel.params
     )
     return f"{kernel.name}.over(groups={grid}, local={block})({', '.join(arguments)})"

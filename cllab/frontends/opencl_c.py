@@ -33,6 +33,7 @@ from cllab.runtime.protocol import BuildRequest, Unit
 from cllab.runtime.quirks import quirks_of
 from cllab.spirv.module import Module, compile_flat
 
+_MAY_BE_CUDA = 'If this is CUDA C, build it with %%cudakernel or language="cuda".'
 _Stamp = tuple[int, int, int] | None
 _PYOPENCL_HEADERS = [folder / "cl"] if (folder := pyopencl_folder()) else []
 
@@ -209,7 +210,9 @@ def _failure(
     log = result.log
     errors = [found for found in diagnostics if found.severity == "error"]
     if any(found.line for found in errors):
-        return BuildError(f"The build failed on {info.name}.", diagnostics, log)
+        is_cuda = "__global__" in units[0].source.text  # a system header may hide every other sign
+        advice = _MAY_BE_CUDA if is_cuda else ""
+        return BuildError(f"The build failed on {info.name}.", diagnostics, log, advice)
     for unit in units:
         check_standard(unit.options, info)
     if "OPTIONS" in result.failure:

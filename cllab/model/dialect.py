@@ -25,7 +25,7 @@ _IN_CUDA: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\bget_(local_id|group_id|global_id)\b(?:\(([012])\))?": lambda found: _IDS[found[1]].replace(
         "@", "xyz"[int(found[2] or 0)]
     ),
-    r"\blocal id\b": "threadIdx",
+    r"\b(the |its )?local id\b": "threadIdx",
     r"\bwork-item": "thread",
     r"\bWork-item": "Thread",
     r"\bwork-group": "block",

@@ -41,6 +41,7 @@ class Param:
     access: Access | None = None  # of an image
     pixel_kinds: frozenset[PixelKind] = frozenset()  # suffixes of the read_image* and write_image*
     read: bool = True  # false only where the kernel is known not to read through it
+    capacity: int = 0  # the most elements that it takes, if the source gives a number
     declared: str = ""  # its type as CUDA C spells it, in a kernel of that language
 
     @property
@@ -106,6 +107,7 @@ class Signature:
     slips: Slips = field(default=Slips(), repr=False, compare=False)
     private_bytes: int = field(default=0, repr=False, compare=False)  # of its private arrays
     language: Language = "opencl"
+    needs_block: bool = False  # CUDA C that asks about its block, which no driver may then choose
     uses_warps: bool = False  # what it computes depends on which threads make up each warp
 
     def __str__(self) -> str:

@@ -200,6 +200,11 @@ def is_place(value: Expr) -> bool:
     return value.op in (Op.NAME, Op.INDEX, Op.DEREF, Op.STRING, Op.ASSIGN, Op.PREFIX)
 
 
+def copied(value: Expr) -> Expr:
+    """The same value, but no place, so that a reference to it is one to a temporary."""
+    return Expr(Op.CAST, value.type, value.line, operands=(value,)) if is_place(value) else value
+
+
 def _all_places(values: Iterable[Expr]) -> bool:
     return all(map(is_place, values))
 

@@ -44,6 +44,7 @@ _SINGLES = """
     float fdividef(float, float) = (({0}) / ({1}))
     float __powf(float, float) = cuda_fast_exp2(({1}) * cuda_fast_log2({0}))
     void __sincosf(float, float *, float *) = (void)(*({1}) = sincos({0}, {2}))
+    float nanf(const char *) = NAN
     float __frsqrt_rn(float) = rsqrt({0})
     int __float_as_int(float) = as_int({0})
     unsigned __float_as_uint(float) = as_uint({0})
@@ -137,6 +138,10 @@ def _maths() -> Iterator[Builtin]:
             yield from _in_each_precision(prefix + name, result, "T", opencl)
     for name in ("ldexp", "scalbn"):
         yield from _in_each_precision(name, "T", "T, int", "ldexp({0}, {1})")
+    yield from _in_each_precision("ilogb", "int", "T", "ilogb({0})")
+    yield from _in_each_precision("rhypot", "T", "T, T", "(1 / hypot({0}, {1}))")
+    yield from _in_each_precision("norm3d", "T", "T, T, T", "hypot(hypot({0}, {1}), {2})")
+    yield from _in_each_precision("rnorm3d", "T", "T, T, T", "(1 / hypot(hypot({0}, {1}), {2}))")
     yield from _in_each_precision("frexp", "T", "T, int *", "frexp({0}, {1})")
     yield from _in_each_precision("modf", "T", "T, T *", "modf({0}, {1})")
     sincos = "(void)(*({1}) = sincos({0}, {2}))"

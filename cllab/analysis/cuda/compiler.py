@@ -1,5 +1,6 @@
 """The whole way from CUDA C to OpenCL C. It runs in libclang's worker."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 
@@ -25,7 +26,7 @@ from cllab.analysis.cuda.read.kernels import find_kernels
 from cllab.analysis.cuda.read.parsing import ParsedFile
 from cllab.analysis.cuda.translation import CudaKernel, CudaParam, Message, Refusal, Translation
 from cllab.analysis.cuda.tree import Function, Variable, expressions
-from cllab.analysis.cuda.write.declarations import TypeWriter
+from cllab.analysis.cuda.write.declarations import TypeWriter, reinterprets
 from cllab.analysis.cuda.write.functions import as_parameter, is_by_value, outer_parameters
 from cllab.analysis.cuda.write.lines import Lines
 from cllab.analysis.cuda.write.names import outer_name
@@ -34,6 +35,7 @@ from cllab.analysis.cuda.write.support import ON_NVIDIA, directives_for
 from cllab.analysis.parse.syntax import Kind, cursor_kind
 
 _MAX_FRAMES = 20_000  # a sum of 2,000 terms is a tree of that depth
+_OF_BLOCK = re.compile(r"\(uint\)get_(local|group|num)_")
 _PREFIXES = {
     "dynamic": "extern __shared__ ",
     "bound": "__device__ ",
@@ -66,7 +68,10 @@ def translate(text: str) -> Translation:
 def _lowered(
     file: ParsedFile, cursors: Mapping[str, Cursor], warnings: tuple[Message, ...]
 ) -> Translation:
-    program = ProgramReader(bytes(file.source))
+    program = ProgramReader(
+        bytes(file.source),
+        host_code.copied_symbols(file.tokens) if b"ToSymbol" in file.source else set(),
+    )
     functions = {name: program.function(cursor) for name, cursor in cursors.items()}
     for function in program.functions:
         fix_order(function)
@@ -78,8 +83,8 @@ def _lowered(
     for name, kernel in functions.items():
         kernels[outer_name(name, kernels)] = kernel
 
-    types, body = TypeWriter(program.types.records), Lines()
-    types.definitions(body)
+    has_casts = reinterprets(program.functions)
+    types, body = TypeWriter(program.types.records, has_casts=has_casts), Lines()
     plain = collectives.for_nvidia(kernels.values())
     if in_warps:
         body.add(f"#ifdef {ON_NVIDIA}")
@@ -91,13 +96,22 @@ def _lowered(
         write_program(portable, types, body)
         body.add("#endif")
     out = Lines()
-    out.rows = [*((row, 0) for row in directives_for(body.text)), *body.rows]
+    for row in (*directives_for(body.text), *types.definitions()):
+        out.add(row)
+    out.rows += body.rows
 
     described = (
-        CudaKernel(name, lowered, tuple(_params(kernel)), kernel in in_warps, _prints(kernel))
+        CudaKernel(
+            name,
+            lowered,
+            tuple(_params(kernel)),
+            kernel in in_warps or _knows_block(kernel),
+            kernel in in_warps,
+            _prints(kernel),
+        )
         for name, (lowered, kernel) in zip(functions, kernels.items(), strict=True)
     )
-    skipped = tuple(sorted(_host_code(file), key=lambda each: each[1]))
+    skipped = tuple(sorted(dict.fromkeys(_host_code(file)), key=lambda each: each[1]))
     return Translation(
         warnings,
         out.text,
@@ -115,6 +129,17 @@ def _host_code(file: ParsedFile) -> Iterator[tuple[str, int]]:
             yield each.spelling, each.location.line
     for piece, _ in file.blanked:
         yield "", file.line_at(piece.start)
+
+
+def _knows_block(kernel: Function) -> bool:
+    """The global index and the grid's size in threads are the same for every block."""
+    nodes = (node for each in collectives.reached(kernel) for node in expressions(each.body))
+    return any(
+        node.variable.storage in ("shared", "dynamic")
+        if node.variable
+        else _OF_BLOCK.match(node.text)
+        for node in nodes
+    )
 
 
 def _prints(kernel: Function) -> bool:
@@ -141,6 +166,7 @@ def _param(name: str, variable: Variable) -> CudaParam:
     type_ = variable.type if is_own else as_parameter(variable)
     element = innermost(type_.target if isinstance(type_, Pointer) else type_)
     declared = variable.declared or _PREFIXES[variable.storage] + cuda_spelling(type_)
+    is_constant = variable.storage == "bound constant" and not is_own
     lanes = max(element.lanes, 1) if isinstance(element, Record) else 1
     return CudaParam(
         name,
@@ -148,4 +174,5 @@ def _param(name: str, variable: Variable) -> CudaParam:
         cuda_spelling(element),
         None if element == VOID else dtype_of(element),
         lanes,
+        dtype_of(variable.type).itemsize // dtype_of(element).itemsize if is_constant else 0,
     )

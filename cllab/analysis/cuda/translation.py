@@ -36,12 +36,14 @@ class CudaParam(NamedTuple):
     element: str  # that of one element
     dtype: np.dtype[Any] | None
     lanes: int
+    capacity: int  # the elements of a __constant__ array; else 0
 
 
 class CudaKernel(NamedTuple):
     name: str
     lowered_name: str
     params: tuple[CudaParam, ...]
+    needs_block: bool  # what it computes may depend on the block's size
     uses_warps: bool
     prints: bool  # by its own printf or assert
 

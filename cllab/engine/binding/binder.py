@@ -1,5 +1,6 @@
 """Choosing the kind of argument that each value makes."""
 
+import math
 from collections.abc import Sequence
 
 from cllab.engine.binding.arguments import (
@@ -17,15 +18,28 @@ from cllab.engine.images.image import Image
 from cllab.engine.images.image_arguments import bind_image
 from cllab.engine.memory.adoption import is_pyopencl
 from cllab.engine.memory.array import Array
+from cllab.model.dialect import worded
 from cllab.model.errors import ArgumentError
 from cllab.model.signature import Signature
 
 
 def bind(signature: Signature, slots: Sequence[Slot], values: Sequence[object]) -> list[Argument]:
     try:
-        return [bind_one(slot, value) for slot, value in zip(slots, values, strict=True)]
+        arguments = [bind_one(slot, value) for slot, value in zip(slots, values, strict=True)]
+        if signature.language == "cuda":
+            _check_capacities(arguments)
+        return arguments
     except ArgumentError as error:
-        raise ArgumentError(f"{error}\n  {signature}") from None
+        raise ArgumentError(f"{worded(str(error), signature.language)}\n  {signature}") from None
+
+
+def _check_capacities(arguments: Sequence[Argument]) -> None:
+    for each in arguments:
+        if 0 < (most := each.slot.param.capacity) < (count := math.prod(each.shape or ())):
+            raise each.slot.refusal(
+                f"it is declared with {most:,} elements, and the array has {count:,}. Declare it "
+                "larger, or pass fewer."
+            )
 
 
 def bind_one(slot: Slot, value: object) -> Argument:

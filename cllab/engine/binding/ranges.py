@@ -6,6 +6,7 @@ import operator
 import re
 import warnings
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,6 +106,8 @@ def request_range(
 def resolve_range(
     request: RangeRequest, signature: Signature, arguments: Sequence[Argument], info: DeviceInfo
 ) -> NDRange:
+    if signature.language == "cuda":
+        _check_cuda(request, signature)
     sizes = asked_sizes(request, signature, arguments)
     local = _group_shape(signature, sizes, request.local)
     if request.rounds_up:
@@ -118,19 +121,35 @@ def resolve_range(
             sizes = _rounded_up(sizes, local)
     ndrange = NDRange(sizes, local, request.offset, signature.language)
     _check(signature, ndrange, info)
-    if signature.language == "cuda":
-        _check_cuda(signature, ndrange)
     return ndrange
 
 
-def _check_cuda(signature: Signature, ndrange: NDRange) -> None:
-    if any(ndrange.offset or ()):
-        raise LaunchError(f"{signature.name}: CUDA has no offset. Pass it as an argument instead.")
-    if signature.uses_warps and not 0 < math.prod(ndrange.local or (0,)) <= _MAX_CUDA_BLOCK:
-        example = advice.giving_local(_USUAL_GROUPS[len(ndrange.sizes) - 1])
+def padded_with_ones(grid: Any, block: Any) -> tuple[Any, Any]:
+    """With as many sizes in each, as CUDA's dim3 has it."""
+    if grid is None or block is None:
+        return grid, block
+    one, other = (list(e) if isinstance(e, tuple | list) else [e] for e in (grid, block))
+    if len(one) == len(other) or not all(isinstance(e, Integral) for e in (*one, *other)):
+        return grid, block
+    return (*one, *[1] * (len(other) - len(one))), (*other, *[1] * (len(one) - len(other)))
+
+
+def _check_cuda(request: RangeRequest, signature: Signature) -> None:
+    name = signature.name
+    if any(request.offset or ()):
+        raise LaunchError(f"{name}: CUDA has no offset. Pass it as an argument instead.")
+    if signature.needs_block and not request.local:
+        example = (
+            "--grid 4 --block 256" if advice.in_cell() else f"{name}.over(groups=4, local=256)"
+        )
         raise LaunchError(
-            f"{signature.name} works in warps, so it needs a block's size, of at most "
-            f"{_MAX_CUDA_BLOCK:,} threads. Give one, as in {example}."
+            f"{name} depends on its block, so the launch needs a block's size. For "
+            f"<<<4, 256>>>, write {example}."
+        )
+    if signature.uses_warps and math.prod(request.local or ()) > _MAX_CUDA_BLOCK:
+        raise LaunchError(
+            f"{name} works in warps, so a block has at most {_MAX_CUDA_BLOCK:,} threads. Use a "
+            "smaller one."
         )
 
 

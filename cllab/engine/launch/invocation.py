@@ -148,6 +148,7 @@ class Invocation:
             if built.session.ended and not fault.findings:
                 _add_overrun(fault, completions)
                 _add_nulls(fault, self.arguments)
+                fault.use_words_of(built.signature.language)
             raise
 
 

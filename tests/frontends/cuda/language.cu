@@ -179,6 +179,52 @@ again:
     CHECK(turns == 10);
 }
 
+struct Doubler {
+    int v, z[2];
+    __device__ Doubler(int v) : v(v), z() {}
+    __device__ Doubler &twice() { v *= 2; return *this; }
+    __device__ void operator+=(int by) { v += by; }
+};
+struct Plain { float a; __device__ void twice() { a *= 2; } };
+enum Level : int { LOW, HIGH };
+constexpr dim3 SHAPE(16, 8);
+__device__ int afterwards(const int &seen, int &changed) { changed = 5; return seen; }
+
+TEST(copies) {
+    Plain p = {1};
+    Plain{p}.twice();
+    Plain(Plain(p)).twice();
+    Doubler d[2] = {Doubler(0), Doubler(10)};
+    int i = one - 1;
+    d[i] += ++i;
+    CHECK(p.a == 1 && d[0].v == 0 && d[1].v == 11 && d[0].z[one] == 0 && afterwards({i}, i) == 5);
+    long long wide = one;
+    Level level = LOW;
+    const long &other = wide;
+    const int &number = level;
+    wide = 2, level = HIGH;
+    dim3 own = threadIdx;
+    CHECK(other == 1 && number == 0 && own.z == 0 && SHAPE.y == 8 && "a??/b"[2 * one] == '?');
+    volatile unsigned char counts[2] = {255, 0};
+    CHECK(counts[i++ - 5]++ == 255 && counts[0] == 0 && i == 6 && --counts[one] == 255);
+}
+
+TEST(aliasing) {
+#ifndef __CUDACC_RTC__  // C++ leaves these undefined
+    __shared__ short s[4];
+    s[2 * one] = 1, s[2 * one + 1] = 0;
+    ((int *)s)[one] = 0x20003;
+    CHECK(s[2 * one] + s[2 * one + 1] == 5);
+    float4 *four = (float4 *)(failed + 64);
+    float2 *two = (float2 *)(failed + 63 + one);
+    four->x = 1, two[blockIdx.x].x = 5;
+    CHECK(four->x == 5);
+#if CUDART_VERSION < 9000 || __CUDACC_VER_MAJOR__ < 9 || !defined(__NVCC__) || UINTPTR_MAX >> 32 == 0
+    CHECK(false);
+#endif
+#endif
+}
+
 struct Reserved { int global, half; };
 __device__ int length(int constant) { return constant + 1; }
 

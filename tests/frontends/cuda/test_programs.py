@@ -83,6 +83,25 @@ def test_templates_are_found_through_host_templates():
     }
 
 
+def test_what_host_code_says_counts_even_where_it_does_not_parse():
+    source = """
+    using std::cout; using std::vector;
+    constexpr cudaMemcpyKind KIND = cudaMemcpyHostToDevice;
+    std::map<int, float> in;
+    __constant__ float w[2] = {1, 2};
+    template <int N> __global__ void k(float *in) { in[0] = w[N]; }
+    template <int N> void run(float *d) { k<N><<<1, 1>>>(d); }
+    template void run<3>(float *);
+    int main() {
+        cudaMemcpyToSymbol(w, h, 8);
+        if (in.size()) k<1><<<1, 1>>>(nullptr); else k<2><<<in.size(), 1>>>(in.data());
+    }"""
+    translation = translate(source)
+    assert {each.name for each in translation.kernels} == {"k_1", "k_2", "k_3"}, translation
+    assert [each.name for each in translation.kernels[0].params] == ["in", "w"]
+    assert [line for _, line in translation.skipped] == [2, 3, 4, 7, 9]
+
+
 def test_defines_headers_and_sweeps(device, tmp_path):
     cllab.header("amount.cuh", "__device__ int amount() { return 1; }")
     source = """#include "amount.cuh"
@@ -120,6 +139,13 @@ def warps(chosen_device):
         int row = threadIdx.x;
         if (row < A.shape.rows) y[row] = A.data.values[A.starts[row]] * (1 + A.shape.doubled);
     }
+    __constant__ int zeroed[2] = {0};
+    __global__ void counted(int *x) {
+        __shared__ volatile int s[32];
+        s[threadIdx.x] = threadIdx.x;
+        s[threadIdx.x]++;
+        x[threadIdx.x] = s[threadIdx.x ^ 1] + zeroed[1];
+    }
     __global__ void lanes(float3 *v) { (&v[0].x)[threadIdx.x] = threadIdx.x; }
     __global__ void pieces(float *x) {
         __shared__ char first[1];
@@ -134,7 +160,7 @@ def warps(chosen_device):
 
 def test_a_warp_spans_rows_and_may_be_short(device, warps):
     x = np.zeros(40, np.int32)
-    warps.rows.over(groups=(1, 1), local=(5, 8))(x)
+    warps.rows.over(groups=1, local=(5, 8))(x)
     assert x.tolist() == [*range(7, -1, -1), *[0] * 24, *range(39, 31, -1)]
 
 
@@ -149,10 +175,12 @@ def test_lanes_that_meet_from_two_calls_are_right_or_refused(device, warps):
         assert not x.any()
 
 
-def test_warps_need_a_block_and_cuda_has_no_offset(device, warps):
+def test_a_block_is_needed_and_cuda_has_no_offset(device, warps):
     x = np.zeros(2048, np.int32)
     with pytest.raises(cllab.LaunchError, match="needs a block's size"):
         warps.rows.over(64)(x)
+    with pytest.raises(cllab.LaunchError, match=r"lanes.over\(groups=4, local=256\)"):
+        warps.lanes(np.zeros((2, 3), np.float32))
     with pytest.raises(cllab.LaunchError, match=r"1,?024 threads"):
         warps.rows.over(2048, local=2048)(x)
     with pytest.raises(cllab.LaunchError, match="no offset"):
@@ -168,6 +196,14 @@ def test_a_struct_of_pointers_is_passed_field_by_field(checking, warps):
     assert y.tolist() == [2, 6]
     (finding,) = launch.check((2, True), np.int32([0, 3]), np.float32([1, 2, 3]), y).findings
     assert "A_data_values[3]" in finding.message
+
+
+def test_a_volatile_increment_is_in_step_and_a_constant_has_a_size(device, warps):
+    launch, x = warps.counted.over(groups=1, local=4), np.zeros(4, np.int32)
+    launch(x, zeroed=np.int32([0, 10]))
+    assert x.tolist() == [12, 11, 14, 13]
+    with pytest.raises(cllab.ArgumentError, match="declared with 2 elements"):
+        launch(x, zeroed=x.copy())
 
 
 def test_float3_has_twelve_bytes_on_the_device_too(device, warps):

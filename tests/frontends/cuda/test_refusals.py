@@ -79,6 +79,26 @@ REFUSED = {
     "flaot": inside("P p;", "struct P {\nflaot x; //!\n};"),
     "'size'": inside("x[N] = 1;", "const int N = size(); //!"),
     "did you mean 'blockDim'": inside("n = blockdim.x; //!"),
+    "typedef redefinition": inside("", "typedef float real;\ntypedef double real; //!"),
+    "of 'warpSize'": inside("", "const int warpSize = 16; //!"),
+    "BUFSIZ": inside("", "const int N = 4;\nnamespace a { const int N = BUFSIZ; } //!"),
+    "'vector'": inside(
+        "",
+        "template <class T> struct S {};\n"
+        "template <class T> struct S<T *> { std::vector<T> v; }; //!",
+    ),
+    "'cout'": inside("", "namespace a { __device__ void f(); }\nusing a::f, std::cout; //!"),
+    "test it with #ifdef": inside("", "#if INT_FAST32_MAX > 2 //!\n#endif"),
+    "'__global'": inside("", "__global void f(float *x) {} //!"),
+    "in a union": inside("U u;", "union U { int i;\nfloat f = 1.5f; }; //!"),
+    "not named": inside(
+        "V v[1] = {{1, 2}}; //!",
+        "struct V { int a, b; template <class T> __device__ V(T a, T b); };",
+    ),
+    "constructor of B": inside(
+        "C c{}; //!",
+        "struct B { int v; template <class T = int> __device__ B(); }; struct C { B b; };",
+    ),
     "redefinition": inside("float3 v;", "struct float3 { double x, y, z; }; //!"),
     "expected": inside("x[0] = M_PI;", "const float M_PI = 3; //!"),
     "static assertion": inside("", "static_assert(sizeof(int) == 8); //!"),

@@ -206,8 +206,8 @@ def _merged(one: Spaces, other: Spaces, line: int) -> Spaces:
         if first and second and first != second:
             words = " and to ".join(_WORDS.get(each, f"{each} memory") for each in (first, second))
             raise Refusal(
-                f"a pointer that may point both to {words} is not supported",
-                "Use one pointer for each, or choose between the values instead. A pointer in a "
+                f"a pointer or reference that may point both to {words} is not supported",
+                "Use one for each, or choose between the values themselves. A pointer in a "
                 "struct can only point to global memory.",
                 line,
             )

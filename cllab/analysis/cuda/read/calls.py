@@ -1,5 +1,6 @@
 """Calls: of functions, methods, operators, constructors and CUDA's built-ins."""
 
+import re
 from collections.abc import Sequence
 
 from clang.cindex import Cursor
@@ -10,11 +11,13 @@ from cllab.analysis.cuda.building import (
     assign,
     builtin,
     converted,
+    copied,
+    has_effects,
     literal,
     pointed_to,
     sequence,
 )
-from cllab.analysis.cuda.c_types import DOUBLE, VOID, Array, Pointer
+from cllab.analysis.cuda.c_types import DOUBLE, UINT, VOID, Array, Pointer
 from cllab.analysis.cuda.read.cursors import Cpp, is_ours, line_of, operands
 from cllab.analysis.cuda.read.declarations import BUILTINS_BY_LINE
 from cllab.analysis.cuda.read.initialisers import default, passed
@@ -62,8 +65,19 @@ def read_call(scope: Scope, cursor: Cursor) -> Expr:
     function = scope.callee(callee)
     own = [converted(each, function.params[0].type) for each in own]
     values = (*own, *_arguments(scope, callee, given))
+    if _is_assignment(cursor, callee) and any(map(has_effects, values)):  # right side first
+        kept = scope.function.temporary(values[1].type, line)
+        first, values = [*first, assign(kept, values[1])], (values[0], kept)
     call = sequence(*first, Expr(Op.CALL, function.result, line, "", values, function=function))
     return pointed_to(call) if is_reference(callee.result_type) else call
+
+
+def _is_assignment(call: Cursor, callee: Cursor) -> bool:
+    """As in `a += b`, where the operator's name stands second."""
+    if not re.fullmatch(r"operator([-+*/%&|^]|<<|>>)?=", callee.spelling):
+        return False
+    arguments = list(call.get_arguments())
+    return len(arguments) == 2 and arguments[0].extent.start == call.extent.start
 
 
 def _is_limit(method: Cursor) -> bool:
@@ -122,10 +136,16 @@ def _builtin(scope: Scope, callee: Cursor, given: Sequence[Cursor], line: int) -
 def _construction(scope: Scope, cursor: Cursor, constructor: Cursor, given: list[Cursor]) -> Expr:
     type_, line = scope.types.read(cursor.type), line_of(cursor)
     if constructor.is_default_method():
-        return scope.expression(given[0]) if given else default(scope, cursor.type, line)
+        return copied(scope.expression(given[0])) if given else default(scope, cursor.type, line)
     values = tuple(_arguments(scope, constructor, given))
     element = scope.types.read(syntax.array_layout(cursor.type)[1])
     if is_ours(constructor):
+        if len(values) == 1:  # a dim3 from a uint3
+            kept = scope.function.temporary(values[0].type, line)
+            lanes = tuple(Expr(Op.MEMBER, UINT, line, name, (kept,)) for name in "xyz")
+            return sequence(
+                assign(kept, values[0]), Expr(Op.AGGREGATE, type_, line, operands=lanes)
+            )
         made = Expr(Op.AGGREGATE, element, line, operands=values)
     else:
         made = Expr(Op.CALL, element, line, operands=values, function=scope.callee(constructor))

@@ -90,6 +90,12 @@ def is_on_device(declaration: Cursor) -> bool:
     return is_function and re.search(r"\bconstexpr\b", printed_head(declaration)) is not None
 
 
+def field_initialiser(field: Cursor) -> Cursor | None:
+    """Its last child may instead be an array's size."""
+    pattern = rf"\b{re.escape(field.spelling)}\b(\[\d+\])* (= |\{{)"
+    return operands(field)[-1] if re.search(pattern, printed_head(field)) else None
+
+
 def is_in_main_file(location: SourceLocation) -> bool:
     return getattr(location.file, "name", "") == MAIN_FILE
 

@@ -9,6 +9,15 @@ from cllab.analysis.cuda.builtins import BUILTINS, VECTORS, Builtin
 
 _KEYWORDS = """
 #define __CUDACC__ 1
+#define __NVCC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
+#define CUDA_VERSION 12000
+#define CUDART_VERSION 12000
+#define INT32_C(n) n
+#define UINT32_C(n) n##U
+#define INT64_C(n) n##L
+#define UINT64_C(n) n##UL
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
 #define __host__ __attribute__((host))
@@ -32,6 +41,8 @@ typedef unsigned char uint8_t;
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
+typedef float float_t;
+typedef double double_t;
 template <class T> using __cllab_number = char[__is_arithmetic(T) ? 1 : -1];
 """
 _RUNTIME = """
@@ -39,6 +50,7 @@ struct dim3 {
     unsigned x, y, z;
     __host__ __device__ constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1)
         : x(x), y(y), z(z) {}
+    __host__ __device__ constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
 };
 extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
@@ -65,6 +77,7 @@ _MACROS = {
     "CUDART_PI_F": f"{math.pi}f",
     "CUDART_PI": math.pi,
     "CHAR_BIT": 8,
+    "RAND_MAX": 2**31 - 1,
     "M_E": math.e,
     "M_LOG2E": math.log2(math.e),
     "M_LOG10E": math.log10(math.e),
@@ -88,8 +101,8 @@ _INTEGERS = {
     "unsigned short": ("u2", "", "USHRT UINT16"),
     "int": ("i4", "", "INT INT32"),
     "unsigned int": ("u4", "U", "UINT UINT32"),
-    "long": ("i8", "L", "LONG INT64"),
-    "unsigned long": ("u8", "UL", "ULONG UINT64 SIZE"),
+    "long": ("i8", "L", "LONG INT64 INTPTR PTRDIFF INTMAX"),
+    "unsigned long": ("u8", "UL", "ULONG UINT64 SIZE UINTPTR UINTMAX"),
     "long long": ("i8", "LL", "LLONG"),
     "unsigned long long": ("u8", "ULL", "ULLONG"),
 }
@@ -132,6 +145,7 @@ def _limits() -> list[str]:
         limits = np.finfo(code)
         most, least, step = (float(v).hex() + suffix for v in (limits.max, limits.tiny, limits.eps))
         macros |= {f"{prefix}_MAX": most, f"{prefix}_MIN": least, f"{prefix}_EPSILON": step}
+        macros |= {f"{prefix}_DIG": limits.precision, f"{prefix}_MANT_DIG": limits.nmant + 1}
         add(type_, max=most, min=least, lowest=f"-{most}", epsilon=step, infinity="__builtin_inf()")
     return [*rows, *(f"#define {name} {value}" for name, value in macros.items())]
 

@@ -7,10 +7,10 @@ from clang.cindex import Cursor
 
 from cllab.analysis.cuda import building
 from cllab.analysis.cuda.building import as_place, builtin, converted, literal, pointed_to
-from cllab.analysis.cuda.c_types import UINT, VOID, Array, Number, Pointer, Record
+from cllab.analysis.cuda.c_types import INT, UINT, VOID, Array, Number, Pointer, Record
 from cllab.analysis.cuda.read.calls import object_of, read_call
 from cllab.analysis.cuda.read.cursors import Cpp, blaming, is_ours, line_of, operands
-from cllab.analysis.cuda.read.initialisers import whole_list
+from cllab.analysis.cuda.read.initialisers import default, whole_list
 from cllab.analysis.cuda.read.scope import Scope
 from cllab.analysis.cuda.translation import Refusal
 from cllab.analysis.cuda.tree import Expr, Op
@@ -55,7 +55,8 @@ def _null(scope: Scope, cursor: Cursor) -> Expr:
 def _string(scope: Scope, cursor: Cursor) -> Expr:
     if not cursor.spelling.startswith('"'):
         raise Refusal("wide strings are not supported")
-    return Expr(Op.STRING, scope.types.read(cursor.type), line_of(cursor), cursor.spelling)
+    text = cursor.spelling.replace("?", r"\?")  # OpenCL C has trigraphs
+    return Expr(Op.STRING, scope.types.read(cursor.type), line_of(cursor), text)
 
 
 def _implicit(scope: Scope, cursor: Cursor) -> Expr:
@@ -64,8 +65,9 @@ def _implicit(scope: Scope, cursor: Cursor) -> Expr:
     if len(inner) != 1 or inner[0].extent != cursor.extent:
         if inner:
             raise Refusal(*_UNKNOWN)
-        is_pointer = isinstance(scope.types.read(cursor.type), Pointer)
-        return _null(scope, cursor) if is_pointer else _constant(scope, cursor)
+        if isinstance(type_ := scope.types.read(cursor.type), Array | Record):
+            return default(scope, cursor.type, line_of(cursor))  # as a constructor's `: z()` gives
+        return _null(scope, cursor) if isinstance(type_, Pointer) else _constant(scope, cursor)
     value = scope.expression(inner[0])
     if isinstance(value.type, Array) and scope.types.read(cursor.type) == value.type:
         return value
@@ -73,7 +75,10 @@ def _implicit(scope: Scope, cursor: Cursor) -> Expr:
         return value
     if isinstance(value.type, Array):
         value = as_place(value, scope.function)
-    return converted(value, scope.types.value(cursor.type))
+    result = converted(value, scope.types.value(cursor.type))
+    # Types that are one in OpenCL C, such as long and long long, are two in C++.
+    kinds = {syntax.type_kind(each.type.get_canonical()) for each in (cursor, inner[0])}
+    return building.copied(result) if isinstance(result.type, Number) and len(kinds) > 1 else result
 
 
 def _cast(scope: Scope, cursor: Cursor) -> Expr:
@@ -87,9 +92,7 @@ def _cast(scope: Scope, cursor: Cursor) -> Expr:
     if to != VOID and is_place and not is_loaded and not _is_value(inner):
         address = building.address_of(value, scope.function)
         return pointed_to(converted(address, Pointer(to, is_const, is_volatile)))
-    result = converted(value, to)
-    is_copy = building.is_place(result)
-    return Expr(Op.CAST, to, result.line, operands=(result,)) if is_copy else result
+    return building.copied(converted(value, to))
 
 
 def _names_variable(cursor: Cursor) -> bool:
@@ -176,7 +179,9 @@ def _unary(scope: Scope, cursor: Cursor) -> Expr:
         return converted(building.address_of(value, scope.function), type_)
     if operator in ("++", "--"):
         op = Op.POSTFIX if syntax.is_postfix(cursor) else Op.PREFIX
-        return Expr(op, value.type, line, operator, (as_place(value, scope.function),))
+        step = Expr(op, value.type, line, operator, (as_place(value, scope.function),))
+        is_volatile = inner.type.get_canonical().is_volatile_qualified()
+        return _as_store(scope, step) if is_volatile and isinstance(step.type, Number) else step
     if operator not in ("+", "-", "~", "!"):
         raise Refusal(*_UNKNOWN)
     if operator == "-" and value.op is Op.LITERAL:
@@ -184,6 +189,21 @@ def _unary(scope: Scope, cursor: Cursor) -> Expr:
     if operator == "+":
         return Expr(Op.CAST, type_, line, operands=(value,))
     return Expr(Op.UNARY, type_, line, operator, (value,))
+
+
+def _as_store(scope: Scope, step: Expr) -> Expr:
+    """A volatile ++ or -- as an assignment, which a warp may have to make in step."""
+    (target,), type_ = step.operands, step.type
+    wide = INT if isinstance(type_, Number) and type_.dtype.itemsize < 4 else type_
+    one = literal(1, wide, step.line)
+    update = replace(building.assign(target, one), text=step.text[0], is_volatile=True)
+    if step.op is Op.PREFIX:
+        return update
+    first, store = building.spelt_out(update, scope.function)
+    target, old = store.operands[0], scope.function.temporary(type_, step.line)
+    new = converted(building.binary(update.text, converted(old, wide), one, wide), type_)
+    store = replace(store, operands=(target, new))
+    return building.sequence(*first, building.assign(old, target), store, building.copied(old))
 
 
 def _binary(scope: Scope, cursor: Cursor) -> Expr:

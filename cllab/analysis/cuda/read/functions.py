@@ -1,6 +1,7 @@
 """The functions that kernels reach, and the variables that lie outside them."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from cllab.analysis.cuda.read.cursors import (
     Cpp,
     attributes,
     blaming,
+    field_initialiser,
     is_expression,
     is_on_device,
     line_of,
@@ -20,7 +22,6 @@ from cllab.analysis.cuda.read.cursors import (
 from cllab.analysis.cuda.read.expressions import read_expression
 from cllab.analysis.cuda.read.initialisers import (
     default,
-    field_initialiser,
     is_zero,
     passed,
     sets_nothing,
@@ -38,7 +39,9 @@ _LEFT_OUT = "The manual's page on CUDA lists what is supported."
 class ProgramReader:
     """`functions` are in the order in which they were finished: each after all that it calls."""
 
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, copied: Container[str]) -> None:
+        """Host code overwrites the variables that are `copied`, so a launch has to give them."""
+        self._copied = copied
         self.source, self.types = source, TypeReader()
         self.functions: list[Function] = []
         self._known: dict[int, Function | None] = {}  # None while it is being read
@@ -93,19 +96,21 @@ class ProgramReader:
                     "a pointer outside any function is not supported",
                     "Pass the array as an argument.",
                 )
-            value = self._initial(cursor)
-        if value is not None and (is_const or Cpp.CONSTANT in marks or not is_zero(value)):
+            is_copied = name in self._copied and is_on_device(cursor) and not is_const
+            value = None if is_copied else self._initial(cursor)
+        if value is not None and (is_const or not is_zero(value)):
             return replace(variable, storage="table", value=value)
         storage: Storage = "bound constant" if Cpp.CONSTANT in marks else "bound"
         return replace(variable, storage=storage)
 
     def _initial(self, variable: Cursor) -> Expr | None:
         given = syntax.initial_value(variable)
-        if given is None or (
-            cursor_kind(given) == Kind.CALL and given.location == variable.location
-        ):
+        if given is None:
             return None
         value = passed(_ConstantReader(self, variable), given, variable.type)
+        is_implied = given.location == variable.location and not list(given.get_arguments())
+        if is_implied and not (building.is_constant(value) or variable.type.is_const_qualified()):
+            return None  # CUDA allows only an empty constructor here
         if not building.is_constant(value):
             raise Refusal("this initial value is not supported", "List its numbers in braces.")
         return value
@@ -175,7 +180,7 @@ class _FunctionReader:
         for field in record.get_canonical().get_fields():
             if (value := given.get(field.spelling) or field_initialiser(field)) is not None:
                 read = passed(self, value, field.type)
-            elif sets_nothing(self, field.type):
+            elif getattr(this.type, "is_union", False) or sets_nothing(self, field.type):
                 continue
             else:
                 read = default(self, field.type, line)

@@ -1,13 +1,12 @@
 """Initial values, with every part in its place: C fills in less than C++ does."""
 
-import re
 from collections import deque
 
 from clang.cindex import Cursor, Type
 
-from cllab.analysis.cuda.building import address_of, converted, is_constant, is_place, zero
+from cllab.analysis.cuda.building import address_of, converted, copied, is_constant, zero
 from cllab.analysis.cuda.c_types import VOID, Array, CType, Number, Pointer, Record, innermost
-from cllab.analysis.cuda.read.cursors import Cpp, blaming, line_of, operands
+from cllab.analysis.cuda.read.cursors import Cpp, blaming, field_initialiser, line_of, operands
 from cllab.analysis.cuda.read.scope import Scope
 from cllab.analysis.cuda.read.type_reader import is_reference
 from cllab.analysis.cuda.translation import Refusal
@@ -19,14 +18,16 @@ from cllab.analysis.parse.syntax import Kind, TypeKind, cursor_kind, type_kind
 def passed(scope: Scope, cursor: Cursor, to: Type, *, decays: bool = False) -> Expr:
     """An expression as the value of a variable, a parameter or a result of this type."""
     type_ = scope.types.value(to) if decays else scope.types.read(to)
+    if is_reference(to) and cursor_kind(cursor) == Kind.INITIALISERS and len(operands(cursor)) == 1:
+        cursor = operands(cursor)[0]  # with no temporary above it, it binds to what it lists
     value = scope.expression(cursor)
     if not is_reference(to):
         return value if isinstance(type_, Array) else converted(value, type_)
     assert isinstance(type_, Pointer)
     if not isinstance(type_.target, Array):
         value = converted(value, type_.target)
-    if is_place(value) and _is_temporary(cursor):
-        value = Expr(Op.CAST, value.type, value.line, operands=(value,))
+    if _is_temporary(cursor) and not isinstance(value.type, Array):
+        value = copied(value)
     return converted(address_of(value, scope.function), type_)
 
 
@@ -43,9 +44,10 @@ def braced(scope: Scope, cursor: Cursor, type_: Type) -> Expr:
     """libclang shows a list as it was written, with inner braces and conversions left out."""
     items, read, line = deque(operands(cursor)), scope.types.read(type_), line_of(cursor)
     if isinstance(read, Number | Pointer):
-        return converted(scope.expression(items[0]), read) if items else zero(read, line)
+        return copied(converted(scope.expression(items[0]), read)) if items else zero(read, line)
     if len(items) == 1 and _is_whole(scope, items[0], read):
-        return scope.expression(items[0])
+        whole = scope.expression(items[0])
+        return whole if isinstance(read, Array) else copied(whole)
     return _filled(scope, items, type_.get_canonical(), line)
 
 
@@ -131,7 +133,13 @@ def _constructors(record: Type) -> list[Cursor]:
     declaration = record.get_declaration()
     template = syntax.template_of(declaration)
     members = [*declaration.get_children(), *(template.get_children() if template else ())]
-    return [m for m in members if cursor_kind(m) == Cpp.CONSTRUCTOR and not m.is_default_method()]
+    name = declaration.spelling
+    return [
+        each
+        for each in members
+        if (cursor_kind(each) == Cpp.CONSTRUCTOR and not each.is_default_method())
+        or (cursor_kind(each) == Cpp.FUNCTION_TEMPLATE and each.spelling.partition("<")[0] == name)
+    ]
 
 
 def _has_constructor(record: Type) -> bool:
@@ -146,19 +154,15 @@ def default(scope: Scope, type_: Type, line: int) -> Expr:
         return zero(read, line)
     own = _constructors(type_) if isinstance(read, Record) else []
     for constructor in (each for each in own if each.is_default_constructor()):
-        if list(constructor.get_arguments()) or syntax.template_of(type_.get_declaration()):
+        is_template = cursor_kind(constructor) == Cpp.FUNCTION_TEMPLATE
+        is_template |= syntax.template_of(type_.get_declaration()) is not None
+        if is_template or list(constructor.get_arguments()):
             raise Refusal(
                 f"this use of the constructor of {type_.spelling} is not supported",
                 f"Write {type_.spelling}() for each such part.",
             )
         return Expr(Op.CALL, read, line, function=scope.callee(constructor))
     return _filled(scope, deque(), type_, line)
-
-
-def field_initialiser(field: Cursor) -> Cursor | None:
-    """Its last child may instead be an array's size."""
-    pattern = rf"\b{re.escape(field.spelling)}\b(\[\d+\])* (= |\{{)"
-    return operands(field)[-1] if re.search(pattern, syntax.printed_head(field)) else None
 
 
 def _field_default(scope: Scope, field: Cursor, line: int) -> Expr:

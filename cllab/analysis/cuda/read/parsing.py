@@ -6,7 +6,7 @@ file is parsed again: device code that needs it then fails in the open.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 from clang.cindex import Cursor, Diagnostic, Index, TranslationUnit
@@ -15,13 +15,14 @@ from cllab.analysis.cuda.read.cursors import (
     FUNCTIONS,
     HEADER_FILE,
     MAIN_FILE,
+    Cpp,
     all_declarations,
     is_in_main_file,
     is_on_device,
 )
 from cllab.analysis.cuda.read.declarations import HEADER, MACROS
 from cllab.analysis.cuda.read.hints import explained
-from cllab.analysis.cuda.read.host_code import as_pointer
+from cllab.analysis.cuda.read.host_code import KERNEL_INSTANCE, as_pointer, launch_probes
 from cllab.analysis.cuda.read.top_level import Piece, Token, live_tokens, pieces
 from cllab.analysis.cuda.translation import Message
 from cllab.analysis.parse.parsing import WARNINGS
@@ -41,7 +42,7 @@ _ARGUMENTS = [
         "-fspell-checking",
         "-Wno-everything",
     ),
-    *(f"-W{group}" for group in WARNINGS.split()),
+    *(f"-W{group}" for group in (*WARNINGS.split(), "undef")),
 ]
 _KEEP_GOING = 0x200
 # Any other header that is missing might have defined a macro that device code tests.
@@ -57,6 +58,11 @@ _SYSTEM_HEADER = re.compile(
     ) \.h [>"]""",
     re.VERBOSE,
 )
+_FIRST_REFERENCE = 40  # kinds of cursor below it are declarations
+# The toolkit or a skipped header would have defined these, so 0 is no safe value for them.
+_UNKNOWN_MACRO = re.compile(
+    r"'(__CUDACC_VER\w*|CU\w*_VERSION|(U?INT\w*|W?CHAR|FLT|L?DBL)_[A-Z_\d]+)' is not defined"
+)
 _MAX_ROUNDS = 20
 _MAX_ERRORS = 20
 
@@ -71,7 +77,7 @@ class ParsedFile:
             if each.word == "include" and _SYSTEM_HEADER.fullmatch(each.rest):
                 self._blank(each.start, each.end)
         self._parse()
-        if re.search(rb"\btemplate\s+[^\s<]", self.source):
+        if re.search(rb"\btemplate\s+[^\s<]|>\s*<<<", self.source):
             self._show_instantiations()
         for _ in range(_MAX_ROUNDS):
             if not self._blank_broken_host_code():
@@ -88,13 +94,10 @@ class ParsedFile:
     @property
     def messages(self) -> list[Message]:
         if not (errors := list(self._outside_host_functions(Diagnostic.Error))):
-            warnings = self._outside_host_functions(Diagnostic.Warning)
-            return [
-                _message(each, "warning") for each in warnings if is_in_main_file(each.location)
-            ]
+            return [*self._warnings(), *self._mistyped_kernels()]
         found = [explained(_message(each, "error")) for each in errors[:_MAX_ERRORS]]
         unknown = {name for each in found for name in re.findall(r"'(\w+)'", each.text)}
-        causes = [cause for piece, cause in self.blanked if unknown & _declared_names(piece)]
+        causes = [cause for piece, cause in self.blanked if unknown & piece.declared_names]
         return list({(e.line, e.text): e for e in reversed([*causes, *found])}.values())[::-1]
 
     @property
@@ -105,6 +108,17 @@ class ParsedFile:
         errors = self._outside(spans, Diagnostic.Error)
         found = [*(cause for _, cause in self.blanked), *(_message(e, "error") for e in errors)]
         return [explained(each) for each in sorted(found, key=lambda m: m.line)[:_MAX_ERRORS]]
+
+    def _warnings(self) -> Iterator[Message]:
+        for each in self._outside_host_functions(Diagnostic.Warning):
+            if _UNKNOWN_MACRO.match(each.spelling):
+                yield _message(each, "error")._replace(hint="Define it, or test it with #ifdef.")
+            elif is_in_main_file(each.location) and each.option != "-Wundef":
+                yield _message(each, "warning")
+
+    def _mistyped_kernels(self) -> Iterator[Message]:
+        pattern = r"unknown type name '_*(global|kernel)_*'"
+        return (each for each in self.overlooked if re.match(pattern, each.text))
 
     def _parse(self) -> None:
         files = [(MAIN_FILE, bytes(self.source)), (HEADER_FILE, HEADER.encode())]
@@ -138,22 +152,40 @@ class ParsedFile:
         if not by_offset:
             return False
         needed = [each.location.offset for each in self.declarations if is_on_device(each)]
-        before = len(self.blanked)
+        before, names = len(self.blanked), list(self._names(self.unit.cursor))
         for piece in pieces(self.tokens):
             inside = [at for at in by_offset if piece.start <= at <= piece.end]
             is_needed = piece.is_for_device or any(piece.start <= at < piece.end for at in needed)
-            if inside and not is_needed and not _must_hold(piece, error := by_offset[min(inside)]):
-                self.blanked.append((piece, explained(_message(error, "error"))))
+            if not inside or is_needed:
+                continue
+            others = {name for name, at in names if not piece.start <= at < piece.end}
+            if not _must_hold(piece, others | MACROS):
+                self.blanked.append((piece, explained(_message(by_offset[min(inside)], "error"))))
         for piece, _ in self.blanked[before:]:
             for token in piece.tokens:
                 self._blank(token.start, token.end)
         return len(self.blanked) > before
 
+    def _names(self, parent: Cursor) -> Iterator[tuple[str, int]]:
+        """All that are declared outside functions and structs, each with its offset, or -1."""
+        for each in parent.get_children():
+            if cursor_kind(each) in (
+                Cpp.NAMESPACE,
+                Cpp.LINKAGE,
+                Cpp.UNEXPOSED_DECLARATION,
+                Kind.ENUM,
+            ):
+                yield from self._names(each)
+            if cursor_kind(each) < _FIRST_REFERENCE:
+                yield each.spelling, each.location.offset if is_in_main_file(each.location) else -1
+
     def _show_instantiations(self) -> None:
-        found = [(piece, text) for piece in pieces(self.tokens) if (text := as_pointer(piece))]
-        for piece, text in reversed(found):
-            breaks = "\n" * self.source.count(b"\n", piece.start, piece.end)
-            self._replace(piece.start, piece.end, (text + breaks).encode())
+        """libclang shows no explicit instantiation, and no launch that has an error in it."""
+        pointers = ((p.start, p.end, as_pointer(p)) for p in pieces(self.tokens))
+        found = [*(each for each in pointers if each[2]), *launch_probes(self.tokens)]
+        for start, end, text in sorted(found, reverse=True):
+            breaks = "\n" * self.source.count(b"\n", start, end)
+            self._replace(start, end, (text + breaks).encode())
         if found:
             self._parse()
 
@@ -168,24 +200,15 @@ def _span(cursor: Cursor) -> tuple[int, int]:
     return cursor.extent.start.offset, cursor.extent.end.offset
 
 
-def _must_hold(piece: Piece, error: Diagnostic) -> bool:
-    """Without these, device code could still build, and mean something else."""
+def _must_hold(piece: Piece, taken: Container[str]) -> bool:
+    """Whether device code could build without it, and mean something else by one of its names."""
     words = piece.words
-    is_usual_typedef = words[0] == "typedef" and re.fullmatch(r"u?int\d+_t", words[-2])
-    if "redefinition" in error.spelling and not is_usual_typedef:
-        return True
-    if "=" in words and words[words.index("=") - 1] in MACROS:  # as const int INT_MAX = 99;
-        return True
-    is_instance = any(word.startswith("cllab_instance_") for word in words[:4])
+    if words[0] == "typedef" and len(words) > 2 and re.fullmatch(r"u?int\d+_t", words[-2]):
+        return False  # as books have it for compilers with no <stdint.h>
+    is_instance = any(word.startswith(KERNEL_INSTANCE) for word in words[:4])
     is_specialisation = words[:3] == ["template", "<", ">"]
-    return is_instance or is_specialisation or words[0] == "static_assert"
-
-
-def _declared_names(piece: Piece) -> set[str]:
-    """Roughly: the words of its head, and its last."""
-    words = piece.words
-    head = next((at for at, word in enumerate(words) if word in ("{", "(", "=")), len(words))
-    return {word for word in (*words[max(head - 2, 0) : head], *words[-2:]) if word.isidentifier()}
+    hides = any(name in taken for name in piece.declared_names)
+    return hides or is_instance or is_specialisation or words[0] == "static_assert"
 
 
 def _message(diagnostic: Diagnostic, severity: Severity) -> Message:

@@ -11,6 +11,9 @@ from cllab.analysis.source.directives import blank_comments, find_directives
 
 _DEVICE_WORDS = frozenset(("__global__", "__device__", "__constant__", "__shared__", "__managed__"))
 _TYPE_WORDS = frozenset(("struct", "class", "union", "enum", "typedef"))
+_AFTER_NAME = frozenset("=;,([{")
+_BRACKETS = {**dict.fromkeys("([{", 1), **dict.fromkeys(")]}", -1)}
+_ANGLES = {"<": 1, ">": -1, ">>": -2}
 
 
 class Token(NamedTuple):
@@ -35,6 +38,20 @@ class Piece(NamedTuple):
     @property
     def words(self) -> list[str]:
         return [token.text for token in self.tokens]
+
+    @property
+    def declared_names(self) -> set[str]:
+        """The last name of each declarator, and any struct's tag. It need not be valid C++."""
+        words, names, depth, is_value = self.words, set(), 0, False
+        for at, word in enumerate(words[:-1]):
+            before, after = words[at - 1] if at else "", words[at + 1]
+            is_qualified = before == "::" and (words[0] != "using" or words[at - 2] == "std")
+            is_last = after in _AFTER_NAME or before in _TYPE_WORDS - {"typedef"}
+            if word.isidentifier() and is_last and not (depth or is_value or is_qualified):
+                names.add(word)
+            depth += _BRACKETS.get(word, 0) + (0 if is_value else _ANGLES.get(word, 0))
+            is_value = word == "=" or (is_value and word != ",") if not depth else is_value
+        return names
 
     @property
     def is_for_device(self) -> bool:

@@ -15,7 +15,7 @@ from cllab.analysis.cuda.c_types import (
     Record,
     alignment_of,
 )
-from cllab.analysis.cuda.read.cursors import Cpp, blaming, is_ours
+from cllab.analysis.cuda.read.cursors import Cpp, blaming, field_initialiser, is_ours
 from cllab.analysis.cuda.translation import Refusal
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import TypeKind, cursor_kind, type_kind
@@ -107,6 +107,8 @@ class TypeReader:
         for cursor in type_.get_fields():
             with blaming(cursor):
                 _check_field(cursor)
+                if record.is_union and field_initialiser(cursor) is not None:
+                    raise Refusal("initial values in a union are not supported", "Assign it.")
                 read, offset = self.read(cursor.type), cursor.get_field_offsetof() // 8
                 natural = alignment_of(read)
                 choices = (each for each in (1 << n for n in range(13)) if each >= natural)

@@ -117,7 +117,9 @@ def _literal(node: Expr) -> tuple[str, int]:
     value, type_ = node.value, node.type
     if type_ in (FLOAT, DOUBLE):
         if not math.isfinite(value):
-            word = "NAN" if math.isnan(value) else f"{'-' * (value < 0)}INFINITY"
+            word = "-" * (math.copysign(1, value) < 0) + (
+                "NAN" if math.isnan(value) else "INFINITY"
+            )
             return "(double)" * (type_ == DOUBLE) + word, _UNARY
         text = repr(float(value)) if type_ == DOUBLE else f"{FLOAT.dtype.type(value)!s}f"
         return text, _UNARY if text.startswith("-") else _POSTFIX

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cllab.analysis.cuda.building import zero
 from cllab.analysis.cuda.c_types import Array, CType, Pointer, Record, alignment_of, innermost
 from cllab.analysis.cuda.passes.spaces import Version, home_of, in_global
-from cllab.analysis.cuda.tree import Do, Op, Stmt, Variable, statements
+from cllab.analysis.cuda.tree import Do, Stmt, Variable, statements
 from cllab.analysis.cuda.write.declarations import TypeWriter, aligned
 from cllab.analysis.cuda.write.expressions import ExpressionWriter
 from cllab.analysis.cuda.write.lines import Lines
@@ -53,10 +53,13 @@ class FunctionWriter:
         calls: Mapping[Version, tuple[str, list[Variable]]],
         tables: Mapping[Variable, str],
         out: Lines,
-        *,
-        has_casts: bool,
     ) -> None:
-        self._version, self._types, self._out, self._has_casts = version, types, out, has_casts
+        self._version, self._types, self._out, self._has_casts = (
+            version,
+            types,
+            out,
+            types.has_casts,
+        )
         self._name, self._outer = calls[version]
         self._names = {**tables, **self._chosen_names()}
         by_pointer = self._outer
@@ -205,7 +208,3 @@ class FunctionWriter:
             return self._write.whole(each.value)
         initial = f" = {self._write.initial(each.value)}" if each.value else ""
         return self._declared(each.variable) + self._alignment(each.variable) + initial
-
-
-def casts_pointers(version: Version) -> bool:
-    return any(each.op is Op.CAST and isinstance(each.type, Pointer) for each in version.nodes)

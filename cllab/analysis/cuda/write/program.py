@@ -7,7 +7,7 @@ from cllab.analysis.cuda.passes.spaces import Version, Versions
 from cllab.analysis.cuda.tree import Function, Variable
 from cllab.analysis.cuda.write.declarations import TypeWriter, aligned
 from cllab.analysis.cuda.write.expressions import ExpressionWriter
-from cllab.analysis.cuda.write.functions import FunctionWriter, casts_pointers, own_variables
+from cllab.analysis.cuda.write.functions import FunctionWriter, own_variables
 from cllab.analysis.cuda.write.lines import Lines
 from cllab.analysis.cuda.write.names import outer_name, variable_name
 from cllab.analysis.cuda.write.support import helpers_for
@@ -35,17 +35,17 @@ def write_program(kernels: Mapping[str, Function], types: TypeWriter, out: Lines
         each: (names.get(each) or claim(each.function.name), [v for v in found if v not in tables])
         for each, found in outer.items()
     }
-    has_casts, code = any(map(casts_pointers, ordered)), Lines()
+    code = Lines()
     for table, name in tables.items():
         assert table.value
-        alignment = aligned(16 if has_casts and alignment_of(table.type) < 16 else 0)
+        alignment = aligned(16 if types.has_casts and alignment_of(table.type) < 16 else 0)
         value = ExpressionWriter(types, {}).initial(table.value)
         code.add(
             f"{types.declared(table.type, (), name, '__constant')}{alignment} = {value};",
             table.line,
         )
     for each in ordered:
-        FunctionWriter(each, types, calls, tables, code, has_casts=has_casts).write()
+        FunctionWriter(each, types, calls, tables, code).write()
     for row in helpers_for(code.text):
         out.add(row)
     out.rows += code.rows

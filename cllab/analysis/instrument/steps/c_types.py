@@ -13,12 +13,14 @@ from cllab.analysis.parse.syntax import ARRAY_KINDS, TypeKind, type_kind
 from cllab.analysis.source.renaming import users_name
 
 _IMPLIED = re.compile(r"\b__(private|generic)\b ?")
+_LOWERED = re.compile(r"\bstruct cuda_(?=[a-z]+\d\b)|\bcuda_any_|__cu\d*\b")  # from CUDA C
 _QUALIFIERS = re.compile(r"\b(__(global|local|constant)|const|volatile|restrict)\b ?")
 
 
 def described(type_: Type, *, decays: bool = False) -> CType:
     """With `decays`, an array stands for a pointer, as it does in a parameter."""
     name = re.sub(r"\b__(?=global|local|constant)", "", _IMPLIED.sub("", type_.spelling)).strip()
+    name = _LOWERED.sub("", name)
     plain = type_.get_canonical()
     kind, size = type_kind(plain), plain.get_size()
     if kind == TypeKind.ATOMIC:
