@@ -16,7 +16,9 @@
       shared = scope;
     },
     async get() {
-      const modules = await Promise.all([import("./editor.js"), import("./snapshots.js")]);
+      const modules = await Promise.all(
+        ["editor", "folds", "snapshots"].map((name) => import(`./${name}.js`)),
+      );
       const plugins = await Promise.all(modules.map(({ plugin }) => plugin(borrow)));
       return () => ({ __esModule: true, default: plugins });
     },

@@ -107,6 +107,13 @@ def test_hints_unfold_one_at_a_time(notebook):
     first.press(" ")
     expect(second).to_be_hidden()
 
+    notebook.page.evaluate(
+        "jupyterapp.shell.currentWidget.content.activeCell.model.trusted = false"
+    )
+    expect(cell.locator("[onclick]")).to_have_count(0)
+    first.click()
+    expect(second).to_be_visible()
+
 
 def test_the_menus_export_keeps_every_picture_and_shows_no_raw_tag(lab, notebook, tmp_path):
     for source in EVERYTHING:
