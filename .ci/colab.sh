@@ -42,6 +42,7 @@ run_on_lowest_versions() {
     check "$bin/pytest" \
         tests/ipython/test_{completion,exercise_flag,live_flag,magics}.py \
         tests/ipython/test_jupyter.py::test_errors_show_the_users_line_and_no_traceback \
+        tests/ipython/test_editor.py::test_a_jupyter_kernel_answers_until_the_extension_is_unloaded \
         tests/widgets/test_{colab,controls}.py \
         tests/browser/test_views.py::test_{the_explorer_points_both_ways,the_viewer_zooms_and_reads_values} \
         tests/analysis/source/test_text.py \
