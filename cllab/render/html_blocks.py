@@ -48,13 +48,15 @@ def folded(label: str, html: str, text: str, *, is_open: bool = False) -> str:
     Where scripts are removed, as in an export or an untrusted notebook, `text` is its tooltip.
     """
     tooltip = text if len(text) <= _MAX_TOOLTIP else f"{text[: _MAX_TOOLTIP - 1]}…"
+    # JupyterLab drops an attribute that has no value from an untrusted notebook.
+    hidden = "" if is_open else f' hidden="hidden" class="{_HIDDEN}"'
     return (
         f'<div class="cllab-fold" role="button" tabindex="0" aria-expanded="{str(is_open).lower()}"'
         f' data-lm-suppress-shortcuts="true" style="cursor:pointer" onclick="{_TOGGLE}"'
         f' onkeydown="{_KEYS}"><span>{"▾" if is_open else "▸"} </span>'
         f'<abbr title="{"" if is_open else escape(tooltip)}" style="text-decoration:none;'
         f'cursor:inherit" onpointerenter="this.title=\'\'">{escape(label)}</abbr></div>'
-        + (f"<div>{html}</div>" if is_open else f'<div hidden class="{_HIDDEN}">{html}</div>')
+        f"<div{hidden}>{html}</div>"
     )
 
 

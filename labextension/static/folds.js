@@ -4,7 +4,7 @@ function toggle({ target }) {
   const label = target.closest?.(".cllab-fold:not([onclick])");
   const body = label?.nextElementSibling;
   if (!body) return;
-  body.hidden = !body.hidden && !body.className; // at first only its class may hide it
+  body.hidden = !body.hidden;
   body.className = "";
   label.firstChild.textContent = body.hidden ? "▸ " : "▾ ";
 }

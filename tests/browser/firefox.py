@@ -12,6 +12,14 @@ from tests.browser.lab import PATIENCE, until
 from tests.shells import user_environment
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+_PREFERENCES = {
+    "network.dns.disabled": True,
+    # The rest save time.
+    "dom.ipc.processPrelaunch.enabled": False,
+    "fission.autostart": False,
+    "browser.newtab.preload": False,
+    "layout.frame_rate": 10,
+}
 
 
 class Page:
@@ -72,8 +80,16 @@ def firefox_page(profile):
     """Firefox listens on loopback only, and looks up no other host."""
     import websocket
 
-    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);\n')
-    flags = ["--headless", "--no-remote", "--remote-debugging-port=0", "--profile", profile]
+    lines = (f'user_pref("{name}", {json.dumps(value)});' for name, value in _PREFERENCES.items())
+    (profile / "user.js").write_text("\n".join(lines))
+    flags = [
+        "--headless",
+        "--no-remote",
+        "--window-size=1000,900",
+        "--remote-debugging-port=0",
+        "--profile",
+        profile,
+    ]
     with open(profile / "firefox.log", "w") as log:
         process = subprocess.Popen(
             [FIREFOX, *flags], env=user_environment(HOME=str(profile)), stdout=log, stderr=log

@@ -12,8 +12,6 @@ import textwrap
 import time
 from contextlib import contextmanager, suppress
 
-import pytest
-
 from tests.shells import ROOT, SETUP, choosing, user_environment
 
 PATIENCE = 90  # seconds
@@ -33,8 +31,6 @@ _KERNEL_READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
     return kernel?.status === "idle" && !document.querySelector("#jupyterlab-splash");
 }"""
-
-in_both = pytest.mark.parametrize("notebook", ["lab", "notebooks"], indirect=True)
 
 
 class Notebook:
@@ -130,10 +126,6 @@ class Lab:
         page.goto(f"{self._url}{route}/{name}?token={token}")
         page.wait_for_function(_KERNEL_READY)
         return Notebook(page, path)
-
-    def trust(self, name):
-        command = [sys.executable, "-m", "jupyter", "trust", name]
-        subprocess.run(command, cwd=self.folder, env=self._environment, check=True)
 
     def notebook_on(self, device, interface="lab"):
         """A new notebook with the magics loaded, and the whole window to itself."""

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.browser.lab import expect, in_both, until
+from tests.browser.lab import expect, until
 
 pytestmark = pytest.mark.browser
 
@@ -53,7 +53,6 @@ def edit(notebook, source):
     return cell
 
 
-@in_both
 def test_c_is_highlighted_while_typing_and_python_is_untouched(notebook):
     python = notebook.add("while kernel // 2: pass # remark")
     until(lambda: colour_of(python, "while") != colour_of(python, "kernel"))
@@ -99,7 +98,6 @@ def test_tab_completes_a_flag(notebook):
     expect(line).to_have_text("%%clkernel --live")
 
 
-@in_both
 def test_tab_completes_names_and_shift_tab_gives_a_signature(notebook):
     cell, keyboard = edit(notebook, DISC), notebook.page.keyboard
     offers = notebook.page.locator(".jp-Completer-match")
@@ -135,7 +133,9 @@ def test_comments_come_off_as_they_went_on(notebook):
 def test_c_is_indented_as_it_is_typed(notebook):
     first, *lines = INDENTED.splitlines()
     edit(notebook, first)
-    for line in lines:
+    for line in map(str.strip, lines):
         notebook.page.keyboard.press("Enter")
-        notebook.page.keyboard.type(line.strip())
+        # These lines move as they are typed. For the rest, single keys would only be slower.
+        moves = line.startswith(("{", "}", "default"))
+        (notebook.page.keyboard.type if moves else notebook.page.keyboard.insert_text)(line)
     assert source_of(notebook) == INDENTED

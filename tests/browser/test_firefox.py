@@ -20,7 +20,7 @@ SEEN = """() => ({
 READOUT = '() => document.querySelector(".cllab-readout").textContent'
 
 
-def test_a_live_kernel_a_viewer_and_the_editor_work_in_firefox(lab, chosen_device, tmp_path):
+def test_views_and_the_editor_work_in_firefox_and_notebook_7(lab, chosen_device, tmp_path):
     require(FIREFOX, "Firefox")
     with firefox_page(tmp_path) as page:
         notebook = lab.open("firefox.ipynb", "notebooks", page)

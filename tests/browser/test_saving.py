@@ -69,6 +69,7 @@ def test_a_viewer_saves_its_slice_its_colours_and_its_zoom(notebook):
 
 
 def test_a_snapshot_follows_its_view_after_a_reload(notebook):
+    notebook.run("ended = cllab.widgets.live(lambda: np.eye(2)); display(ended); ended.close()")
     notebook.run(FLAT)
     notebook.saved_cells()
     notebook.reload()
@@ -76,7 +77,11 @@ def test_a_snapshot_follows_its_view_after_a_reload(notebook):
     notebook.page.locator(".cllab-view .slider-container").click()  # in its middle
     until(lambda: pixel(notebook.page.locator(".cllab-picture")) == [100, 20, 30])
     until(lambda: middle(saved_pictures(notebook)[0]) == [100, 20, 30])
-    expect(notebook.page.locator(".jp-RenderedImage img")).to_be_hidden()
+    ended, running = notebook.page.locator(".jp-RenderedImage img").all()
+    expect(running).to_be_hidden()
+    expect(ended).to_be_visible()
+    expect(notebook.page.get_by_text("model not found")).to_be_attached()
+    expect(notebook.page.get_by_text("model not found")).to_be_hidden()
 
 
 @pytest.mark.parametrize("notebook", ["lab"], indirect=True)  # Notebook 7 has a page for each
@@ -90,11 +95,13 @@ def test_a_copy_shows_its_pictures_beside_the_original(notebook):
         options: { mode: "split-right" },
     }) }""")
     copy = notebook.page.locator(".jp-NotebookPanel").last
-    expect(copy.locator(".jp-RenderedImage img")).to_be_visible()
-    expect(copy.get_by_text("red = 0", exact=True)).to_be_visible()
-    expect(cell.locator("canvas")).to_be_visible()
-    expect(cell.locator("img")).to_be_hidden()
-    notebook.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+    try:
+        expect(copy.locator(".jp-RenderedImage img")).to_be_visible()
+        expect(copy.get_by_text("red = 0", exact=True)).to_be_visible()
+        expect(cell.locator("canvas")).to_be_visible()
+        expect(cell.locator("img")).to_be_hidden()
+    finally:
+        notebook.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
 
 
 def test_hints_unfold_one_at_a_time(notebook):
@@ -111,6 +118,7 @@ def test_hints_unfold_one_at_a_time(notebook):
         "jupyterapp.shell.currentWidget.content.activeCell.model.trusted = false"
     )
     expect(cell.locator("[onclick]")).to_have_count(0)
+    expect(second).to_be_hidden()
     first.click()
     expect(second).to_be_visible()
 
@@ -141,7 +149,7 @@ def test_the_menus_export_keeps_every_picture_and_shows_no_raw_tag(lab, notebook
     exported.close()
 
 
-def test_a_headless_run_leaves_pictures_that_notebook_7_shows(lab, chosen_device):
+def test_a_headless_run_leaves_pictures(lab, chosen_device):
     import nbformat
     from nbclient import NotebookClient
     from nbconvert import HTMLExporter
@@ -149,19 +157,9 @@ def test_a_headless_run_leaves_pictures_that_notebook_7_shows(lab, chosen_device
     sources = [
         f"{choosing(chosen_device)}\n{SETUP}",
         FLAT.strip(),
-        "cllab.widgets.viewer(np.eye(3))",
     ]
     document = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(s) for s in sources])
     NotebookClient(document, kernel_name="python3").execute(cwd=lab.folder)
     exported, _ = HTMLExporter().from_notebook_node(document)
-    assert exported.count('src="data:image/png') == 2
+    assert exported.count('src="data:image/png') == 1
     assert "red = 0" in exported
-
-    del document.metadata["widgets"]  # as a notebook is saved by default
-    nbformat.write(document, lab.folder / "saved.ipynb")
-    lab.trust("saved.ipynb")
-    notebook = lab.open("saved.ipynb", "notebooks")
-    expect(notebook.page.locator(".jp-RenderedImage img").first).to_be_visible()
-    expect(notebook.page.get_by_text("model not found").first).to_be_attached()
-    expect(notebook.page.get_by_text("model not found").filter(visible=True)).to_have_count(0)
-    notebook.page.close()

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.browser.cells import FLAT, HOSTILE, PAIRS
-from tests.browser.lab import expect, in_both, pixel, until
+from tests.browser.lab import expect, pixel, until
 from tests.course import starters
 
 pytestmark = pytest.mark.browser
@@ -50,7 +50,6 @@ def test_the_kernel_imports_the_wheel(lab, notebook):
     assert notebook.value("cllab.__file__") == str(lab.folder.parent / "site/cllab/__init__.py")
 
 
-@in_both
 def test_a_slider_changes_the_pixels_and_stop_ends_an_endless_frame(notebook):
     notebook.run("cllab.use(timeout=600)")  # so that only Stop can end it
     cell = notebook.run(FLAT)
@@ -297,7 +296,6 @@ def variable(cell, name):
     return cell.locator(f"[data-name={name}] .cllab-value")
 
 
-@in_both
 def test_the_debugger_steps_changes_work_item_and_asks_why(notebook, debugger):
     item, why = debugger.get_by_label("Work-item", exact=True), debugger.locator(".cllab-why")
     expect(why).to_contain_text("y[1] should be 2")
