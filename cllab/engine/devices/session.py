@@ -271,11 +271,12 @@ class Session:
             failure = _build_fault(names, str(error))
             self._fail("the driver crashed in a build", failure)
         elif isinstance(error, DriverFault):
+            names = _suspects(names)
             failure = _fault(names, str(error))
             kernels = (kernel for name in names for kernel in name.split(", "))  # a replay's too
             known = filter(None, map(self.crash_advice.get, kernels))
             failure.advice = " ".join([*known, failure.advice])
-            self._fail(f"{culprit} crashed", failure)
+            self._fail(f"{' or '.join(names) or culprit} crashed", failure)
         elif isinstance(error, Unresponsive):
             failure = KernelTimeout(
                 f"{culprit} ran for over {self.timeout:g} s and was ended.",
@@ -370,6 +371,13 @@ def _leave_to_parent() -> None:
 
 
 at_fork(after_in_child=_leave_to_parent)
+
+
+def _suspects(names: list[str]) -> list[str]:
+    """Without array operations, which stay in bounds, if a user's kernel is among them."""
+    steps = (name.split(", ") for name in names)  # a replay has several
+    kernels = (", ".join(step for step in each if not step.startswith("array ")) for each in steps)
+    return list(dict.fromkeys(filter(None, kernels))) or names
 
 
 def _fault(kernels: list[str], cause: str) -> KernelFault:

@@ -80,7 +80,8 @@ def test_an_overrun_is_raised_by_a_read_or_at_the_end(kernels, reads):
 
 def test_a_crash_names_its_kernel(kernels):
     x = cllab.zeros(8)
-    with pytest.raises(cllab.KernelFault, match="poke crashed"), cllab.queued():
+    with pytest.raises(cllab.KernelFault, match=r"^poke crashed"), cllab.queued():
+        x += 1
         kernels.poke.over(1)(x, FAR)
     with cllab.queued():
         assert cllab.zeros(8).sum().item() == 0
