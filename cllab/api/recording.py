@@ -31,6 +31,7 @@ from cllab.engine.launch.recorded import (
 from cllab.engine.launch.swaps import Variables
 from cllab.engine.memory.array import Array
 from cllab.engine.memory.region import Region
+from cllab.engine.operations import scalars
 from cllab.engine.operations.copies import assign, fill_command
 from cllab.model.errors import ArgumentError, Notice
 from cllab.model.units import plural
@@ -208,22 +209,34 @@ class Recording:
         regions = _whole_regions(self._uses)
         written = {s.written[0].serial for s in steps if isinstance(s, RecordedOperation)}
         lost = {
-            name: (regions[old], regions[new])
+            name: regions[old]
             for name, (old, new) in moves.items()
             if new in self._results
             and old in regions
             and not (old in written and variables.still_holds(old))
         }
-        for old, new in lost.values():
-            if old.layout.shape == new.layout.shape and new.memory.handle and not new.session.ended:
-                assign(new, old)  # or the name's data would be gone
+        arrays = variables.arrays()
+        for name, old in lost.items():
+            if old.memory.handle and not old.session.ended:  # or the name's data would be gone
+                arrays[name].become_copy_of(old.viewed(variables.layouts[name]))
         if lost and is_whole:
-            name = next(iter(lost))
+            name = next(iter(lost)).rpartition("'s ")[2]
+            moved = " and ".join(variables.taking({old.serial for old in lost.values()})[:3])
+            also = f" Set {moved} again first, which the block moved too." if moved else ""
             raise ArgumentError(
                 f"The block gave {' and '.join(list(lost)[:3])} a new array, but each turn of a "
                 f"replay would start from the old one again. Change it in place, as in "
                 f"{name}[...] = ... or {name} += ..., and record again. It keeps its old values."
+                f"{also}"
             )
+        for name, number in variables.numbers.items() if is_whole else ():
+            if name in arrays and _adds_to(number, arrays[name].region, steps):
+                raise ArgumentError(
+                    f"The block added to {name}, a Python number, so each turn of a replay would "
+                    f"start from {number} again. Make it a device array before the block, as in "
+                    f"{name} = cllab.full((), {number}, np.{arrays[name].dtype}), and change that "
+                    "with += or -=."
+                )
         if moves and is_whole:
             warnings.warn(
                 f"The block gave {' and '.join(list(moves)[:3])} other arrays, but a replay "
@@ -252,6 +265,26 @@ def _whole_regions(uses: Sequence[tuple[object, Sequence[object]]]) -> dict[int,
     values = (value for _, given in uses for value in given)
     regions = (value.region if isinstance(value, Array) else value for value in values)
     return {each.serial: each.whole or each for each in regions if isinstance(each, Region)}
+
+
+def _adds_to(number: Any, result: Region, steps: Sequence[Step]) -> bool:
+    """Whether the steps make `result` as `total += x` does where `total` is that number."""
+    for step in reversed(steps):
+        if not isinstance(step, RecordedOperation) or step.written[0] is not result:
+            continue
+        if step.name in ("array +", "array -"):
+            launch: Any = step.commands[0]
+            if isinstance(left := launch[1][0], bytes):  # a number, and not a buffer's handle
+                return left == _packed(number, result)
+            result = step.read[0]
+    return False
+
+
+def _packed(number: Any, beside: Region) -> bytes | None:
+    try:
+        return scalars.packer(beside.layout.dtype)(number)
+    except (OverflowError, TypeError, ValueError):
+        return None
 
 
 def _fill_with_nan(result: Region) -> None:

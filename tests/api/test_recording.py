@@ -317,3 +317,64 @@ def test_a_result_that_replaces_its_own_input_is_refused_and_nothing_is_lost(dev
             state.x[...] = double + 1
         step.replay()
     assert np.array_equal(state.x, 4 * floats() + 3)
+
+
+@pytest.mark.parametrize("step", [lambda x: x + 1, lambda x: x > 2, lambda x: x.sum()])
+@pytest.mark.parametrize("part", [slice(None), slice(None, None, -1), slice(2, 5)])
+def test_a_name_that_is_refused_a_new_array_keeps_its_values(step, part):
+    x = cllab.array(floats())[part]
+    with pytest.raises(cllab.ArgumentError, match="gave x a new array"), cllab.record():
+        x = step(x)
+    assert (x.dtype, x.numpy().tolist()) == (np.float32, floats()[part].tolist())
+
+
+def test_the_refusal_names_what_else_was_moved():
+    old, now = cllab.zeros(8), cllab.array(floats())
+    with pytest.raises(cllab.ArgumentError, match="Set old again"), cllab.record():
+        old, now = now, now + old
+
+
+def closure_step(x):
+    def step():
+        nonlocal x
+        x = x + 1
+
+    return step
+
+
+def method_step(x):
+    class Model:
+        def step(self):
+            self.x = self.x + 1
+
+    model = Model()
+    model.x = x
+    return model.step
+
+
+@pytest.mark.parametrize("make", [closure_step, method_step])
+def test_a_new_array_is_refused_behind_a_function(make):
+    step = make(cllab.zeros(8))
+    with pytest.raises(cllab.ArgumentError, match="x a new array"), cllab.record():
+        step()
+
+
+def test_a_new_array_is_refused_in_a_module():
+    model = types.ModuleType("model")
+    model.x = cllab.zeros(8)
+    with pytest.raises(cllab.ArgumentError, match=r"model\.x a new array"), cllab.record():
+        model.x = model.x + 1
+
+
+@pytest.mark.parametrize("start", [0, 0.5, np.float32(2)])
+def test_adding_to_a_python_number_is_refused(start):
+    x, total = cllab.array(floats()), start
+    with pytest.raises(cllab.ArgumentError, match="added to total"), cllab.record():
+        total += x.sum()
+        total = total + 1
+    total, largest = cllab.full((), start, np.float32), 1
+    with cllab.record() as step:
+        total += x.sum()
+        largest = x.max() + 1
+    step.replay(3)
+    assert (float(total), float(largest)) == (start + 3 * floats().sum(), floats().max() + 1)

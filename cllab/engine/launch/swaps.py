@@ -4,8 +4,10 @@ import contextlib
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from inspect import CO_OPTIMIZED
-from types import FrameType, MemberDescriptorType, ModuleType
+from types import FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from cllab.engine.devices.queue import new_handle
 from cllab.engine.images.image import Image
@@ -14,6 +16,10 @@ from cllab.engine.memory.region import Region
 
 # How much of each variable's lists, dicts and objects is searched, as for self.fields["heat"][0].
 _MAX_ITEMS = 256
+# IPython's objects lead back to the notebook's own variables, by longer names.
+_NOT_SEARCHED = ("builtins", "cllab", "IPython", "ipykernel")
+_NUMBERS = frozenset((int, float, complex, *(np.dtype(c).type for c in np.typecodes["AllFloat"])))
+_NUMBERS |= {np.dtype(code).type for code in np.typecodes["AllInteger"]}
 
 
 class _Location(NamedTuple):
@@ -26,7 +32,13 @@ class Variables:
 
     def __init__(self, frame: FrameType) -> None:
         self._frame = frame
-        self._before = _held_in(frame)
+        values = _values_in(frame)
+        self._before = _places(values)
+        self.numbers = {name: each for name, each in values.items() if type(each) in _NUMBERS}
+        # Unlike the arrays, these keep no memory alive.
+        self.layouts = {
+            name: each.region.layout for name, each in values.items() if type(each) is Array
+        }
         self._newest = new_handle()  # memory with a later handle was made inside the block
 
     def swapped(
@@ -62,7 +74,24 @@ class Variables:
 
         if count(successors) == count({}):
             return {}
-        return {name: (old.memory, new.memory) for name, (old, new) in moves.items()}
+        # A function's closure may only repeat a variable of the frame.
+        own = {move for name, move in moves.items() if "'s " not in name}
+        return {
+            name: (old.memory, new.memory)
+            for name, (old, new) in moves.items()
+            if "'s " not in name or (old, new) not in own
+        }
+
+    def arrays(self) -> dict[str, Array]:
+        """Those that the names hold now."""
+        return {name: each for name, each in _values_in(self._frame).items() if type(each) is Array}
+
+    def taking(self, serials: set[int]) -> list[str]:
+        """The names that have left an array of their own for one of these."""
+        held = _held_in(self._frame).items()
+        return [
+            name for name, at in held if at.memory in serials and self._before.get(name, at) != at
+        ]
 
     def still_holds(self, serial: int) -> bool:
         return any(place.memory == serial for place in _held_in(self._frame).values())
@@ -86,34 +115,52 @@ def _place(value: object) -> _Location | None:
 
 
 def _held_in(frame: FrameType) -> dict[str, _Location]:
+    return _places(_values_in(frame))
+
+
+def _places(values: Mapping[str, object]) -> dict[str, _Location]:
+    return {name: place for name, value in values.items() if (place := _place(value))}
+
+
+def _values_in(frame: FrameType) -> dict[str, Any]:
+    """Its arrays, images and numbers, by the expressions that reach them."""
     local = frame.f_locals
     variables = {**frame.f_globals, **local}
     if frame.f_code.co_flags & CO_OPTIMIZED and type(local) is dict:
         local.clear()  # before Python 3.13 it is a copy, which would keep deleted arrays alive
     held = {
-        path: place
+        path: each
         for name, value in variables.items()
         if not name.startswith("__")
-        for path, place in _held_by(name, value)
+        for path, each in _held_by(name, value)
     }
     # A pair may also be swapped by its index, as in pair[now] and pair[1 - now].
     indices = {name: at for name, at in variables.items() if type(at) is int and at in (0, 1)}
-    for pair in [path.removesuffix("[0]") for path in held if path.endswith("[0]")]:
-        if f"{pair}[1]" in held and f"{pair}[2]" not in held:
+    placed = _places(held)
+    for pair in [path.removesuffix("[0]") for path in placed if path.endswith("[0]")]:
+        if f"{pair}[1]" in placed and f"{pair}[2]" not in placed:
             for name, at in indices.items():
                 held[f"{pair}[{name}]"] = held[f"{pair}[{at}]"]
                 held[f"{pair}[1 - {name}]"] = held[f"{pair}[{1 - at}]"]
     return held
 
 
-def _held_by(name: str, variable: object) -> Iterator[tuple[str, _Location]]:
+def _held_by(name: str, variable: object) -> Iterator[tuple[str, object]]:
     """Nearest first. It goes by types, so that it runs none of the user's properties."""
     found = [(name, variable)]
     for path, value in found:
-        if place := _place(value):
-            yield path, place
-        elif len(found) < _MAX_ITEMS and not issubclass(type(value), type | ModuleType):
+        if type(value) in _NUMBERS or _place(value):
+            yield path, value
+        elif len(found) < _MAX_ITEMS and not issubclass(type(value), type):
             found += [(path + step, item) for step, item in _contents(value)]
+
+
+def _closure(function: FunctionType) -> list[tuple[str, object]]:
+    found = []
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # it has no value yet
+            found.append((f"'s {name}", cell.cell_contents))
+    return found
 
 
 def _contents(value: object) -> list[tuple[str, object]]:
@@ -124,7 +171,14 @@ def _contents(value: object) -> list[tuple[str, object]]:
         sequence: Any = value
         items = list(enumerate(sequence)) if len(sequence) <= _MAX_ITEMS else []
         return [(f"[{index}]", item) for index, item in items]
-    if str(getattr(type(value), "__module__", "")).partition(".")[0] in ("builtins", "cllab"):
+    if issubclass(type(value), ModuleType):  # only its own arrays, or the search would not end
+        names = list(object.__getattribute__(value, "__dict__").items())
+        return [(f".{name}", item) for name, item in names if type(item) is Array]
+    if type(value) is MethodType:
+        return [(".__self__", value.__self__)]
+    if type(value) is FunctionType:
+        return _closure(value)
+    if str(getattr(type(value), "__module__", "")).partition(".")[0] in _NOT_SEARCHED:
         return []
     members = (item for kind in type(value).__mro__ for item in vars(kind).items())
     slots = [name for name, member in members if type(member) is MemberDescriptorType]

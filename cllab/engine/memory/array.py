@@ -98,8 +98,14 @@ class Array(Arithmetic, DeviceData):
 
     def view(self, dtype: DTypeLike) -> "Array":
         """The same bytes as another dtype. With np.uint8, slices count bytes."""
+        element = checked_dtype((), dtype)[1]
+        if element != np.dtype(dtype).base:
+            raise ArgumentError(
+                f"A device cannot read {np.dtype(dtype)}, whose byte order is not its own. View "
+                "the .numpy() copy instead."
+            )
         try:
-            return self._view(self.region.layout.view(checked_dtype((), dtype)[1]))
+            return self._view(self.region.layout.view(element))
         except ValueError as error:
             raise ArgumentError(
                 f"{self!r} cannot be viewed as {np.dtype(dtype)}. {error}"
@@ -187,6 +193,11 @@ class Array(Arithmetic, DeviceData):
         """For cllab's own use: its memory. Raises DataLost if that is gone."""
         self.region.memory.check_alive(what, "numpy arrays and cllab.pinned ones")
         return self.region
+
+    def become_copy_of(self, region: Region) -> None:
+        """For cllab's own use: it takes new memory, with that region's shape, dtype and values."""
+        Array.__init__(self, copies.copied(region, region.layout.dtype))
+        self.argument = None
 
     def _is_gone(self) -> bool:
         return not self.memory.handle or bool(self.memory.session.ended)

@@ -89,6 +89,11 @@ def test_mistakes_are_explained(mistake, said):
         mistake()
 
 
+def test_a_view_in_another_byte_order_is_refused():
+    with pytest.raises(cllab.ArgumentError, match="byte order"):
+        cllab.zeros(2).view(np.dtype(np.float32).newbyteorder())
+
+
 def test_a_byte_view_gives_byte_offsets():
     resident = cllab.zeros(2, np.uint32)
     cllab.copy(resident.view(np.uint8)[3:5], np.array([1, 2], np.uint8))
