@@ -15,7 +15,7 @@ from cllab.api.program import Program, builds_of
 from cllab.api.sweep import Sweep
 from cllab.engine.devices.interrupts import listen_for_stop
 from cllab.engine.devices.selection import active, check_timeout
-from cllab.frontends.cuda_c import CUDA_SUFFIXES
+from cllab.frontends.cuda_c import CUDA_SUFFIXES, is_cuda
 from cllab.frontends.interface import FrontEnd
 from cllab.frontends.registry import PathLike, make_unit
 from cllab.frontends.spirv_module import SUFFIXES, joined, read_module, spirv_front_end
@@ -173,11 +173,12 @@ def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[Fr
         given, options = Program(spirv_front_end(given, options=options)), ""
     if is_text:
         files = [_source_file(part, is_listed=part is not given) for part in parts]
-        language = language_of([file.name for file in files])
+        has_cuda = any(is_cuda(file.text) for file in files if not file.name)
+        language = language_of([file.name for file in files], "cuda" if has_cuda else None)
         return front_end_of(make_unit(files, None, (), options, (), language)), name
     if not isinstance(given, Kernel | Program):
         raise ArgumentError(
-            "cllab.tune takes a kernel, OpenCL C text, a SPIR-V module, a path or a list of "
+            "cllab.tune takes a kernel, source text, a SPIR-V module, a path or a list of "
             f"paths, not {type(given).__name__}. The range goes in over= and local=."
         )
     if options:

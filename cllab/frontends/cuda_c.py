@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+from cllab.analysis.cuda.line_numbers import on_flat_lines, with_line_directives
 from cllab.analysis.cuda.translation import CudaKernel, Message, Translation
 from cllab.analysis.service import ReaderFailure
+from cllab.analysis.source.directives import blank_comments
 from cllab.analysis.source.flattening import (
     OWN_HEADER,
     Source,
@@ -16,6 +18,7 @@ from cllab.analysis.source.flattening import (
     flatten,
 )
 from cllab.analysis.source.options import Options
+from cllab.analysis.source.text import LITERAL
 from cllab.frontends.cuda_host import host_notice
 from cllab.frontends.interface import Build, Compiler, Lowering
 from cllab.frontends.opencl_c import OpenCLFrontEnd
@@ -36,6 +39,13 @@ _NVCC_FLAGS = re.compile(
     r"-O\d|--?(arch|gpu-architecture|std)=.*|--?(lineinfo|use_fast_math)|-[gG]"
 )
 _EXACT_DIVISION = "-cl-fp32-correctly-rounded-divide-sqrt"  # as CUDA's is
+_ONLY_IN_OPENCL = re.compile(r"\b(__)?(kernel\s+void|global\s+\w)|\bdefine\s+__global__\b")
+
+
+def is_cuda(text: str) -> bool:
+    """Whether it has a __global__ function, and is no OpenCL C that makes a macro of that word."""
+    code = re.sub(LITERAL, "", blank_comments(text))
+    return bool(re.search(r"\b__global__\b", code)) and not _ONLY_IN_OPENCL.search(code)
 
 
 @dataclass(frozen=True)
@@ -101,12 +111,15 @@ class CudaFrontEnd(OpenCLFrontEnd):
 
     @cached_property
     def _translation(self) -> Translation:
+        text, flat_lines = self.text, None
+        if "__LINE__" in text or "__FILE__" in text:
+            text, flat_lines = with_line_directives(self.units[0].source)
         try:
-            found: Translation = ask_reader(
-                "cllab.analysis.cuda.compiler:translate", self.text
-            ).result()
+            found: Translation = ask_reader("cllab.analysis.cuda.compiler:translate", text).result()
         except ReaderFailure as failure:
             raise BuildError(f"The CUDA source cannot be read: {failure}.") from None
+        if flat_lines:
+            found = on_flat_lines(found, flat_lines)
         if any(each.severity == "error" for each in found.messages):
             raise BuildError("The CUDA source cannot be built.", self._diagnostics(found.messages))
         return found

@@ -26,6 +26,7 @@ _IN_CUDA: dict[str, str | Callable[[re.Match[str]], str]] = {
         "@", "xyz"[int(found[2] or 0)]
     ),
     r"\b(the |its )?local id\b": "threadIdx",
+    r"\buse a barrier\b": "call __syncthreads()",
     r"\bwork-item": "thread",
     r"\bWork-item": "Thread",
     r"\bwork-group": "block",

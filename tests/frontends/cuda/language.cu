@@ -225,6 +225,49 @@ TEST(aliasing) {
 #endif
 }
 
+struct Defaulted {
+    int v;
+    Defaulted() = default;
+    __device__ Defaulted(int v) : v(v) {}
+    __device__ operator int &() { return v; }
+    __device__ size_t address() { return (size_t)this; }
+    static constexpr int three = 3;
+};
+struct Idle { int v; __device__ Idle() {} };
+struct HoldsIdle { Idle idle; };
+struct InOrder { Defaulted first; __device__ InOrder(Defaulted first, int) : first(first) {} };
+__device__ int set_nine(Defaulted &d) { d.v = 9; return 1; }
+__device__ int before_step(int *const &old, int *&moved) { moved++; return *old; }
+__device__ const int *kept_table() { static const int values[3] = {4, 5, 6}; return values; }
+__device__ const int thrice[2] = {1, 2};
+
+TEST(objects) {
+    for (int turn = 0; turn < 2 * one; turn++) {
+        Defaulted braced{}, listed = {};
+        HoldsIdle holder = HoldsIdle();
+        CHECK(braced.v == 0 && listed.v == 0 && holder.idle.v == 0);
+        braced.v = listed.v = holder.idle.v = 7;
+    }
+    Defaulted d(one), two[2] = {Defaulted(0), Defaulted(0)}, &same = d;
+    (int &)d = 8;
+    CHECK(d.v == 8 && (float)d == 8 && d.address() == (size_t)&same);
+    InOrder ordered{d, set_nine(d)};
+    d.v = 3;
+    two[set_nine(d)] = d;
+    int i = 0, numbers[2] = {1, 2}, *p = numbers;
+    CHECK(ordered.first.v == 8 && two[1].v == 9 && two[i++].three == 3 && i == 1);
+    CHECK(before_step(&*p, p) == 1 && kept_table()[one] == 5);
+    __shared__ int thrice[2];
+    thrice[1] = 20;
+    { int thrice = 300; CHECK(thrice == 300); }
+    CHECK(thrice[one] == 20 && ::thrice[one] == 2);
+#ifndef __CUDACC_RTC__  // which has no <algorithm>
+    unsigned char narrow = one;
+    CHECK(isnan(std::max(sqrtf(-one), 1.0f)) && std::min(1.0f, sqrtf(-one)) == 1);
+    CHECK(sizeof std::max(narrow, narrow) == 1 && std::min<int>(2.5f, 3 * one) == 2);
+#endif
+}
+
 struct Reserved { int global, half; };
 __device__ int length(int constant) { return constant + 1; }
 

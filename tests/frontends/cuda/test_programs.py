@@ -5,6 +5,7 @@ import pytest
 
 import cllab
 from cllab.analysis.cuda.compiler import translate
+from cllab.frontends.cuda_c import is_cuda
 
 PASTED = """\
 #include <stdio.h>
@@ -117,8 +118,33 @@ def test_defines_headers_and_sweeps(device, tmp_path):
     assert x.tolist() == [5] * 4
     (tmp_path / "add.cu").write_text(source)
     sizes = {"over": lambda EACH: 4 // EACH, "local": lambda EACH: 4 // EACH}
-    sweep = cllab.tune(tmp_path / "add.cu", [x], defines={"EACH": [2, 4]}, **sizes)
-    assert sweep.best_config["EACH"] == 2
+    for given in (tmp_path / "add.cu", source):
+        sweep = cllab.tune(given, [x], defines={"EACH": [2, 4]}, **sizes)
+        assert sweep.best_config["EACH"] == 2
+
+
+def test_text_is_known_as_cuda():
+    assert is_cuda('__global__ void kernel(int *x) { printf("global id"); } // kernel void')
+    assert not is_cuda('#include "shim.h"\n__global__ void k(global int *x) {}')
+    assert not is_cuda("/* __global__ */ void f() {}")
+
+
+def test_line_and_file_are_the_users(device):
+    cllab.header("here.cuh", "\n\n__device__ int here() { return __LINE__ + __FILE__[0]; }\n")
+    cllab.header("unused.cuh", "\n" * 9)
+    source = """#include "here.cuh"
+    #if !A
+    #include "unused.cuh"
+    #endif
+    __global__ void k(int *x) { x[0] = __LINE__, x[1] = here(), x[2] = __FILE__[0]; }"""
+    x = np.zeros(3, np.int32)
+    k = cllab.compile(source, language="cuda", defines={"A": 1, "B": 2}).k
+    k.over(groups=1, local=1)(x)
+    assert x.tolist() == [5, 3 + ord("h"), ord("p")]
+    assert "line 5" in str(k.over(groups=1, local=1).check(x[:2]))
+    with pytest.raises(cllab.BuildError) as caught:
+        cllab.compile(source.replace("here()", "oops"), language="cuda")
+    assert [each.line for each in caught.value.diagnostics] == [5]
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +172,10 @@ def warps(chosen_device):
         s[threadIdx.x]++;
         x[threadIdx.x] = s[threadIdx.x ^ 1] + zeroed[1];
     }
+    __global__ void listed(int *x) {
+        int i = threadIdx.x, pair[2] = {i++, __shfl_xor_sync(~0u, i, 1)};
+        x[pair[0]] = pair[1];
+    }
     __global__ void lanes(float3 *v) { (&v[0].x)[threadIdx.x] = threadIdx.x; }
     __global__ void pieces(float *x) {
         __shared__ char first[1];
@@ -162,6 +192,12 @@ def test_a_warp_spans_rows_and_may_be_short(device, warps):
     x = np.zeros(40, np.int32)
     warps.rows.over(groups=1, local=(5, 8))(x)
     assert x.tolist() == [*range(7, -1, -1), *[0] * 24, *range(39, 31, -1)]
+
+
+def test_a_list_keeps_its_order_round_a_shuffle(device, warps):
+    x = np.zeros(32, np.int32)
+    warps.listed.over(groups=1, local=32)(x)
+    assert (x == (np.arange(32) ^ 1) + 1).all()
 
 
 def test_lanes_that_meet_from_two_calls_are_right_or_refused(device, warps):

@@ -53,6 +53,26 @@ REFUSED = {
     "structured bindings": inside("auto [a, b] = make_int2(1, 2); //!"),
     "kind of expression": inside("n = n ?: 2; //!"),
     "before an if's condition": inside("if (n = 2; n) x[0] = 1; //!"),
+    "statement before an if": inside("bool b;\nif (b = n /* ; */; n == 1) x[0] = 1; //!"),
+    "this if, in a macro": inside(
+        "bool b;\nIF(b = n, n == 1) n++; //!", "#define IF(a, b) if (a; b)"
+    ),
+    "this for, in a macro": inside("FOR(n && (n = 2), n--); //!", "#define FOR(a, b) for (a; b;)"),
+    "may be to a named constant": inside("const int &r = n ? n : N; //!", "const int N = 2;"),
+    "returning a reference": inside(
+        "n = f(n);",
+        "const int N = 2;\n__device__ const int &f(const int &a) { return a > N ? N : a; } //!",
+    ),
+    "pointer to a constant": inside(
+        "n = g();",
+        "const int N = 2;\n__device__ const int &f(const int &a) { return a; }\n"
+        "__device__ const int &g() { return f(N); } //!",
+    ),
+    "constructor that is not named": inside(
+        "V v, all[1] = {v}; //!",
+        "struct V { int a; V() = default; template <class T> __device__ V(T &other); };",
+    ),
+    "unnamed unions": inside("union { int i; float f; }; n = i; //!"),
     "declaration in this place": inside("while (int m = n--) x[m] = 1; //!"),
     "designators": inside("int2 v = {.y = 1, .x = 2}; //!"),
     "would print garbage": inside('printf("%d", x[0]); //!'),

@@ -217,6 +217,8 @@ class _Rewriter:
         if node.op is Op.BINARY and node.text == "," and self._holds_wait(*rest):
             out += _under(is_on, [_do(self._hoisted(first, is_on, out))])
             return self._hoisted(rest[0], is_on, out)
+        if node.op is Op.AGGREGATE:  # whose parts are worked out in order
+            return self._part(node, is_on, out)
         waits = self._program.waits(node)
         node = replace(node, operands=tuple([self._hoisted(e, is_on, out) for e in node.operands]))
         if not waits:
@@ -234,6 +236,13 @@ class _Rewriter:
         )
         out += [Stmt(Do.EVALUATE, each.line, each) for each in everyone]
         return self._kept(own, is_on, out)
+
+    def _part(self, node: Expr, is_on: Expr, out: list[Stmt]) -> Expr:
+        if node.op is Op.AGGREGATE:
+            return replace(node, operands=tuple([self._part(e, is_on, out) for e in node.operands]))
+        if node.op is Op.STRING:
+            return node
+        return self._kept(self._hoisted(node, is_on, out), is_on, out)
 
     def _kept(self, value: Expr, is_on: Expr, out: list[Stmt]) -> Expr:
         if value.op is Op.LITERAL:

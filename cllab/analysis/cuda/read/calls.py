@@ -13,6 +13,7 @@ from cllab.analysis.cuda.building import (
     converted,
     copied,
     has_effects,
+    is_place,
     literal,
     pointed_to,
     sequence,
@@ -59,7 +60,7 @@ def read_call(scope: Scope, cursor: Cursor) -> Expr:
         if callee.is_static_method():
             first = [converted(owner, VOID)] if owner else []
         elif callee.is_default_method() and owner:
-            return assign(as_place(owner, scope.function), scope.expression(given[0]))
+            return _copy(scope, as_place(owner, scope.function), scope.expression(given[0]))
         elif owner:
             own = [address_of(owner, scope.function)]
     function = scope.callee(callee)
@@ -70,6 +71,21 @@ def read_call(scope: Scope, cursor: Cursor) -> Expr:
         first, values = [*first, assign(kept, values[1])], (values[0], kept)
     call = sequence(*first, Expr(Op.CALL, function.result, line, "", values, function=function))
     return pointed_to(call) if is_reference(callee.result_type) else call
+
+
+def _copy(scope: Scope, target: Expr, value: Expr) -> Expr:
+    """A struct's = takes a reference, so it copies what is there once the left side is known."""
+    if not (has_effects(target) and is_place(value)):
+        return assign(target, value)
+    first: list[Expr] = []
+    source, place = (_kept(scope, address_of(e, scope.function), first) for e in (value, target))
+    return sequence(*first, assign(pointed_to(place), pointed_to(source)))
+
+
+def _kept(scope: Scope, value: Expr, steps: list[Expr]) -> Expr:
+    kept = scope.function.temporary(value.type, value.line)
+    steps.append(assign(kept, value))
+    return kept
 
 
 def _is_assignment(call: Cursor, callee: Cursor) -> bool:
@@ -89,20 +105,20 @@ def _owner(scope: Scope, call: Cursor, method: Cursor) -> Expr | None:
     while cursor_kind(name) in (Kind.IMPLICIT, Kind.PARENTHESES):
         name = operands(name)[0]
     if method.is_static_method() and (
-        cursor_kind(name) != Kind.MEMBER or _written_object(name) is None
+        cursor_kind(name) != Kind.MEMBER or written_object(name) is None
     ):
         return None
     return object_of(scope, name)
 
 
-def _written_object(member: Cursor) -> Cursor | None:
+def written_object(member: Cursor) -> Cursor | None:
     """Its other operands are a template's arguments."""
     return next((e for e in operands(member) if e.extent.start == member.extent.start), None)
 
 
 def object_of(scope: Scope, member: Cursor) -> Expr:
     """What stands before the . or the ->, or else `this`."""
-    if (written := _written_object(member)) is not None:
+    if (written := written_object(member)) is not None:
         owner = scope.expression(written)
         return pointed_to(owner) if isinstance(owner.type, Pointer) else owner
     if scope.this is None:
@@ -148,7 +164,11 @@ def _construction(scope: Scope, cursor: Cursor, constructor: Cursor, given: list
             )
         made = Expr(Op.AGGREGATE, element, line, operands=values)
     else:
-        made = Expr(Op.CALL, element, line, operands=values, function=scope.callee(constructor))
+        first: list[Expr] = []
+        if any(map(has_effects, values[1:])):  # braces fix the order
+            values = tuple(e if e.op is Op.LITERAL else _kept(scope, e, first) for e in values)
+        call = Expr(Op.CALL, element, line, operands=values, function=scope.callee(constructor))
+        made = sequence(*first, call)
     for count in reversed(syntax.array_layout(cursor.type)[0]):
         made = Expr(Op.AGGREGATE, Array(made.type, count), line, operands=(made,) * count)
     assert made.type == type_

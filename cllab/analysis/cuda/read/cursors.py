@@ -10,7 +10,7 @@ from itertools import takewhile
 from clang.cindex import Cursor, SourceLocation
 
 from cllab.analysis.cuda.translation import Refusal
-from cllab.analysis.parse.syntax import Kind, cursor_kind, printed_head
+from cllab.analysis.parse.syntax import Kind, Node, cursor_kind, printed_head
 
 # Neither file exists on disk.
 MAIN_FILE = os.path.abspath("/cllab/program.cu")
@@ -78,6 +78,27 @@ def operands(cursor: Cursor) -> list[Cursor]:
     return [each for each in cursor.get_children() if is_expression(each)]
 
 
+def unwrapped(cursor: Cursor) -> Cursor:
+    """Less the brackets and the implicit conversions round it."""
+    while cursor_kind(cursor) in (Kind.IMPLICIT, Kind.PARENTHESES) and (inner := operands(cursor)):
+        cursor = inner[0]
+    return cursor
+
+
+def names_variable(cursor: Cursor) -> bool:
+    """The tree has only the value of a constant one."""
+    while cursor_kind(cursor) == Kind.PARENTHESES:
+        cursor = operands(cursor)[0]
+    target = cursor.referenced if cursor_kind(cursor) == Kind.REFERENCE else None
+    return target is not None and cursor_kind(target) == Kind.VARIABLE
+
+
+def is_address(cursor: Cursor) -> bool:
+    """`this` and `&*p` are values, though the tree has a pointer variable for them."""
+    kind = cursor_kind(cursor)
+    return kind == Cpp.THIS or (kind == Kind.UNARY and Node(cursor, None).operator == "&")
+
+
 def attributes(declaration: Cursor) -> set[int]:
     return {kind for kind in map(cursor_kind, declaration.get_children()) if 400 <= kind < 500}
 
@@ -92,8 +113,13 @@ def is_on_device(declaration: Cursor) -> bool:
 
 def field_initialiser(field: Cursor) -> Cursor | None:
     """Its last child may instead be an array's size."""
-    pattern = rf"\b{re.escape(field.spelling)}\b(\[\d+\])* (= |\{{)"
-    return operands(field)[-1] if re.search(pattern, printed_head(field)) else None
+    return operands(field)[-1] if is_given_value(field) else None
+
+
+def is_given_value(declaration: Cursor) -> bool:
+    """Whether an = or braces follow its name."""
+    pattern = rf"\b{re.escape(declaration.spelling)}\b(\[\d+\])* ?(= |\{{)"
+    return re.search(pattern, printed_head(declaration)) is not None
 
 
 def is_in_main_file(location: SourceLocation) -> bool:

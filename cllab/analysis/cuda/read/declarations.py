@@ -63,6 +63,8 @@ namespace std {
 using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uintptr_t;
 using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
 template <class T> struct numeric_limits;
+template <class T, class = __cllab_number<T>> __device__ T min(T, T);
+template <class T, class = __cllab_number<T>> __device__ T max(T, T);
 }
 namespace cuda { namespace std = ::std; }
 """
@@ -154,7 +156,7 @@ def _header() -> tuple[str, dict[int, Builtin]]:
     rows = [*_KEYWORDS.split("\n"), *_vectors()]
     by_line = dict(enumerate(BUILTINS, len(rows) + 1))
     rows += [*map(_declaration, BUILTINS), _RUNTIME, *_limits()]
-    names = dict.fromkeys(each.name for each in BUILTINS)
+    names = dict.fromkeys(each.name for each in BUILTINS if each.name not in ("min", "max"))
     library = (name for name in names if not name.startswith(("_", "make_", "atomic")))
     rows.append(f"namespace std {{ using {', '.join(f'::{name}' for name in library)}; }}")
     for name in (name for name in names if name.startswith("atomic")):

@@ -8,8 +8,16 @@ from clang.cindex import Cursor
 from cllab.analysis.cuda import building
 from cllab.analysis.cuda.building import as_place, builtin, converted, literal, pointed_to
 from cllab.analysis.cuda.c_types import INT, UINT, VOID, Array, Number, Pointer, Record
-from cllab.analysis.cuda.read.calls import object_of, read_call
-from cllab.analysis.cuda.read.cursors import Cpp, blaming, is_ours, line_of, operands
+from cllab.analysis.cuda.read.calls import object_of, read_call, written_object
+from cllab.analysis.cuda.read.cursors import (
+    Cpp,
+    blaming,
+    is_address,
+    is_ours,
+    line_of,
+    names_variable,
+    operands,
+)
 from cllab.analysis.cuda.read.initialisers import default, whole_list
 from cllab.analysis.cuda.read.scope import Scope
 from cllab.analysis.cuda.translation import Refusal
@@ -88,19 +96,23 @@ def _cast(scope: Scope, cursor: Cursor) -> Expr:
     canonical = cursor.type.get_canonical()
     is_const, is_volatile = canonical.is_const_qualified(), canonical.is_volatile_qualified()
     is_loaded = cursor_kind(inner) == Kind.IMPLICIT and not (is_const or is_volatile)
-    is_place = building.is_place(value) or _names_variable(inner)
+    is_loaded = is_loaded and not _is_own_conversion(inner)
+    is_place = building.is_place(value) or names_variable(inner)
     if to != VOID and is_place and not is_loaded and not _is_value(inner):
         address = building.address_of(value, scope.function)
         return pointed_to(converted(address, Pointer(to, is_const, is_volatile)))
     return building.copied(converted(value, to))
 
 
-def _names_variable(cursor: Cursor) -> bool:
-    """The tree has only the value of a constant one."""
-    while cursor_kind(cursor) == Kind.PARENTHESES:
-        cursor = operands(cursor)[0]
-    target = cursor.referenced if cursor_kind(cursor) == Kind.REFERENCE else None
-    return target is not None and cursor_kind(target) == Kind.VARIABLE
+def _is_own_conversion(implicit: Cursor) -> bool:
+    """Whether it only calls a struct's `operator T`, with no load of the result."""
+    return any(
+        cursor_kind(call) == Kind.CALL
+        and call.referenced is not None
+        and cursor_kind(call.referenced) == Cpp.CONVERSION
+        and call.extent == operands(call)[0].extent  # else it is written, with its brackets
+        for call in operands(implicit)
+    )
 
 
 def _is_value(cursor: Cursor) -> bool:
@@ -111,7 +123,7 @@ def _is_value(cursor: Cursor) -> bool:
         return cursor_kind(last) == Kind.IMPLICIT or _is_value(last)
     if kind == Kind.CALL:
         return cursor_kind(cursor.referenced) == Cpp.CONSTRUCTOR
-    return kind == Kind.INITIALISERS
+    return kind == Kind.INITIALISERS or is_address(cursor)
 
 
 def _reference(scope: Scope, cursor: Cursor) -> Expr:
@@ -142,7 +154,12 @@ def _id(function: str, axis: int, line: int) -> Expr:
 
 def _member(scope: Scope, cursor: Cursor) -> Expr:
     if cursor.referenced is None or cursor_kind(cursor.referenced) != Cpp.FIELD:
-        return _reference(scope, cursor)
+        value, written = _reference(scope, cursor), written_object(cursor)
+        if written is None or names_variable(written):
+            return value
+        first = scope.expression(written)  # a static member's object is still worked out
+        is_needed = building.has_effects(first)
+        return building.sequence(converted(first, VOID), value) if is_needed else value
     found = operands(cursor)
     target = found[0].referenced if found and cursor_kind(found[0]) == Kind.REFERENCE else None
     if target is not None and target.spelling in _IDS and is_ours(target):

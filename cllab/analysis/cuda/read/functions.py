@@ -88,6 +88,8 @@ class ProgramReader:
             is_extern = cursor.storage_class == StorageClass.EXTERN
             return replace(variable, storage="dynamic" if is_extern else "shared")
         is_const = canonical.is_const_qualified()
+        if not name:
+            raise Refusal("unnamed unions are not supported", "Give it a variable's name.")
         if not (is_const or is_on_device(cursor)):
             raise Refusal(f"{name} is a host variable", "Pass it as an argument.")
         with blaming(cursor):
@@ -176,7 +178,9 @@ class _FunctionReader:
         }
         if sum(map(is_expression, children)) != len(given):
             raise Refusal("a constructor that calls another is not supported", "Set each field.")
-        made = [Stmt(Do.DECLARE, line, variable=this)]
+        # Outer() zeroes all its fields before their default constructors run.
+        start = None if self.function.params else building.zero(this.type, line)
+        made = [Stmt(Do.DECLARE, line, start, variable=this)]
         for field in record.get_canonical().get_fields():
             if (value := given.get(field.spelling) or field_initialiser(field)) is not None:
                 read = passed(self, value, field.type)

@@ -1,12 +1,21 @@
 """Initial values, with every part in its place: C fills in less than C++ does."""
 
+import re
 from collections import deque
 
 from clang.cindex import Cursor, Type
 
 from cllab.analysis.cuda.building import address_of, converted, copied, is_constant, zero
 from cllab.analysis.cuda.c_types import VOID, Array, CType, Number, Pointer, Record, innermost
-from cllab.analysis.cuda.read.cursors import Cpp, blaming, field_initialiser, line_of, operands
+from cllab.analysis.cuda.read.cursors import (
+    Cpp,
+    blaming,
+    field_initialiser,
+    is_address,
+    line_of,
+    operands,
+    unwrapped,
+)
 from cllab.analysis.cuda.read.scope import Scope
 from cllab.analysis.cuda.read.type_reader import is_reference
 from cllab.analysis.cuda.translation import Refusal
@@ -32,12 +41,11 @@ def passed(scope: Scope, cursor: Cursor, to: Type, *, decays: bool = False) -> E
 
 
 def _is_temporary(cursor: Cursor) -> bool:
-    """Whether it is a copy of a struct, which the tree shows as the struct itself."""
-    while cursor_kind(cursor) in (Kind.IMPLICIT, Kind.PARENTHESES) and (inner := operands(cursor)):
-        cursor = inner[0]
+    """Whether it is a copy of a struct or a pointer, which the tree shows as the original."""
+    cursor = unwrapped(cursor)
     if cursor_kind(cursor) == Kind.CALL:
         return cursor.referenced is not None and cursor_kind(cursor.referenced) == Cpp.CONSTRUCTOR
-    return cursor_kind(cursor) == Kind.INITIALISERS
+    return cursor_kind(cursor) == Kind.INITIALISERS or is_address(cursor)
 
 
 def braced(scope: Scope, cursor: Cursor, type_: Type) -> Expr:
@@ -104,12 +112,12 @@ def _part(scope: Scope, items: deque[Cursor], type_: Type, line: int) -> Expr:
     read = scope.types.read(type_)
     with blaming(item):
         _designator(item, VOID)
-        has_constructor = isinstance(read, Record) and _has_constructor(type_)
+        has_constructor = bool(_constructors(type_))
         if cursor_kind(item) == Kind.INITIALISERS and not has_constructor:
             return whole_list(scope, items.popleft(), type_)
         if isinstance(read, Number | Pointer):
             return converted(scope.expression(items.popleft()), read)
-        if _is_whole(scope, item, read):
+        if _is_whole(scope, item, read) and (_is_temporary(item) or not _may_catch_copies(type_)):
             return scope.expression(items.popleft())
         if has_constructor:
             raise Refusal(
@@ -130,6 +138,8 @@ def whole_list(scope: Scope, cursor: Cursor, type_: Type) -> Expr:
 
 
 def _constructors(record: Type) -> list[Cursor]:
+    if type_kind(record) != TypeKind.RECORD:
+        return []
     declaration = record.get_declaration()
     template = syntax.template_of(declaration)
     members = [*declaration.get_children(), *(template.get_children() if template else ())]
@@ -142,8 +152,11 @@ def _constructors(record: Type) -> list[Cursor]:
     ]
 
 
-def _has_constructor(record: Type) -> bool:
-    return bool(_constructors(record))
+def _may_catch_copies(record: Type) -> bool:
+    """A constructor that takes a `T &` or a `T &&` of any T can win over the plain copy."""
+    templates = (e for e in _constructors(record) if cursor_kind(e) == Cpp.FUNCTION_TEMPLATE)
+    params = (p for e in templates for p in e.get_children() if cursor_kind(p) == Kind.PARAMETER)
+    return any(re.fullmatch(r"\w+ &&?(\.\.\.)?", each.type.spelling) for each in params)
 
 
 def default(scope: Scope, type_: Type, line: int) -> Expr:
@@ -152,8 +165,7 @@ def default(scope: Scope, type_: Type, line: int) -> Expr:
     read = scope.types.read(type_)
     if isinstance(read, Number | Pointer):
         return zero(read, line)
-    own = _constructors(type_) if isinstance(read, Record) else []
-    for constructor in (each for each in own if each.is_default_constructor()):
+    for constructor in (each for each in _constructors(type_) if each.is_default_constructor()):
         is_template = cursor_kind(constructor) == Cpp.FUNCTION_TEMPLATE
         is_template |= syntax.template_of(type_.get_declaration()) is not None
         if is_template or list(constructor.get_arguments()):

@@ -17,6 +17,10 @@ def special_call(name: str, arguments: Sequence[Expr], result: CType, line: int)
         return Expr(Op.AGGREGATE, result, line, operands=tuple(arguments))
     if name == "__ldg":
         return Expr(Op.CAST, result, line, operands=(pointed_to(arguments[0]),))
+    if name in ("min", "max"):  # those of std, which keep narrow types, and a NaN that comes first
+        assert isinstance(result, Number)
+        helper = f"cuda_std_{name}_{'uchar' if result == BOOL else result.name}"
+        return builtin(f"{helper}({{0}}, {{1}})", result, line, *arguments)
     if name == "printf":
         return _printf(arguments, line)
     if name == "__cllab_assert":

@@ -5,28 +5,32 @@ from dataclasses import replace
 
 from clang.cindex import Cursor, StorageClass
 
-from cllab.analysis.cuda.building import as_place, converted, literal, pointed_to
-from cllab.analysis.cuda.c_types import BOOL, INT, VOID, Array, Number, Pointer
+from cllab.analysis.cuda.building import as_place, converted, literal, pointed_to, root_of
+from cllab.analysis.cuda.c_types import BOOL, INT, VOID, Array, Number, Pointer, pointer_depth
 from cllab.analysis.cuda.read.cursors import (
     Cpp,
     attributes,
     blaming,
     is_expression,
+    is_given_value,
     line_of,
+    names_variable,
     operands,
+    unwrapped,
 )
 from cllab.analysis.cuda.read.initialisers import passed, sets_nothing
 from cllab.analysis.cuda.read.scope import Scope
 from cllab.analysis.cuda.read.type_reader import is_reference
 from cllab.analysis.cuda.translation import Refusal
-from cllab.analysis.cuda.tree import Do, Expr, Op, Stmt, Variable, named
+from cllab.analysis.cuda.tree import Do, Expr, Function, Op, Stmt, Variable, named
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import Kind, Node, TypeKind, cursor_kind, type_kind
 
 _UNROLL = re.compile(rb"#\s*pragma\s+unroll[ \t]*\(?(\d*)\)?[ \t]*(?://.*)?\n")
-_FOR, _SEMICOLON = re.compile(rb"for\b"), re.compile(rb"\s*;")
+_KEYWORD = re.compile(rb"(for|if)\b")
 _JUMPS: dict[int, Do] = {Kind.BREAK: Do.BREAK, Kind.CONTINUE: Do.CONTINUE}
 _TESTS = ("<", ">", "<=", ">=", "==", "!=", "&&", "||", "!")
+_CHANGES, _STEPS = (Kind.CALL, Kind.COMPOUND_ASSIGNMENT), ("=", "++", "--")
 _DECLARE_FIRST = ("a declaration in this place is not supported", "Declare it on the line before.")
 _REFUSED: dict[int, tuple[str, str]] = {
     Kind.ASSEMBLY: ("inline PTX is not supported", "Write the operation in C."),
@@ -60,7 +64,7 @@ class StatementReader:
             case Kind.DECLARATIONS:
                 return [each for child in children for each in self._declaration(child)]
             case Kind.IF:
-                return self._if(children, line)
+                return self._if(cursor, children, line)
             case Kind.FOR:
                 return [self._for(cursor, children, line)]
             case Cpp.RANGE_FOR:
@@ -102,6 +106,8 @@ class StatementReader:
                     "static variables in functions are not supported",
                     "Pass an array that keeps the value between launches.",
                 )
+            if is_static and _lets_pointers_out(scope.function):
+                return []  # it has to outlive the call, so `Scope.outer` makes it
             variable = new_variable(scope, cursor)
             return [Stmt(Do.DECLARE, line, self._initial(cursor), variable=variable)]
 
@@ -111,8 +117,14 @@ class StatementReader:
             return None
         type_ = scope.types.read(variable.type)
         is_implied = cursor_kind(given) == Kind.CALL and given.location == variable.location
-        if is_implied and not list(given.get_arguments()) and sets_nothing(scope, variable.type):
+        is_bare = is_implied and not list(given.get_arguments()) and not is_given_value(variable)
+        if is_bare and sets_nothing(scope, variable.type):
             return None
+        if is_reference(variable.type) and self._chooses_constant(unwrapped(given)):
+            raise Refusal(
+                "a reference that may be to a named constant is not supported",
+                "Leave out the &, to take the value.",
+            )
         is_const = isinstance(type_, Number) and variable.type.is_const_qualified()
         if is_const and re.match(r"(static )?constexpr ", syntax.printed_head(variable)):
             value = syntax.constant_value(given)  # it may come of a recursive function
@@ -120,22 +132,51 @@ class StatementReader:
                 return literal(value, type_, line_of(given))
         return passed(scope, given, variable.type)
 
-    def _if(self, children: list[Cursor], line: int) -> list[Stmt]:
+    def _chooses_constant(self, choice: Cursor) -> bool:
+        """The tree has only a constant's value, so the other arm would be copied too."""
+        arms = operands(choice)[1:] if cursor_kind(choice) == Kind.CONDITIONAL else []
+        return any(
+            self._chooses_constant(arm)
+            or (names_variable(arm) and self._scope.expression(arm).op is Op.LITERAL)
+            for arm in arms
+        )
+
+    def _if(self, cursor: Cursor, children: list[Cursor], line: int) -> list[Stmt]:
         first: list[Stmt] = []
         declared = [children.pop(0)] if cursor_kind(children[0]) == Kind.VARIABLE else []
         if cursor_kind(children[0]) == Kind.DECLARATIONS:
             first = self._statement(children.pop(0))
         first += [each for cursor in declared for each in self._declaration(cursor)]
-        source, head = self._scope.source, children[0].extent
-        is_written = (
-            source[max(head.start.offset - 200, 0) : head.start.offset].rstrip()[-1:] == b"("
-        )
-        if not _is_bool(children[0]) or (is_written and _SEMICOLON.match(source, head.end.offset)):
+        if not _is_bool(children[0]) or self._has_two_in_head(cursor, children):
             raise Refusal("a statement before an if's condition is not supported", "Move it out.")
         test = self._scope.expression(children[0])
         then, *otherwise = (self.body(each) for each in children[1:])
         result = Stmt(Do.IF, line, test, then, otherwise[0] if otherwise else ())
         return [Stmt(Do.BLOCK, line, body=(*first, result))] if first else [result]
+
+    def _has_two_in_head(self, cursor: Cursor, children: list[Cursor]) -> bool:
+        """libclang shows `if (a; b) c;` just as it shows `if (a) b; else c;`."""
+        if len(children) != 3 or not _is_bool(children[1]):
+            return len(children) > 3
+        node = Node(children[1], None)
+        if node.kind == Kind.COMPOUND_ASSIGNMENT or node.operator == "=":
+            return False  # a condition would have a load above it
+        ends = self._ends_in_head(cursor)
+        if not ends:
+            raise Refusal("this if, in a macro, is not supported", "Put braces round its branches.")
+        return bool(children[1].extent.start.offset < ends[-1])
+
+    def _ends_in_head(self, cursor: Cursor) -> list[int]:
+        """The offsets of its semicolons and its closing bracket; none if it comes from a macro."""
+        depth, ends = 0, []
+        if _KEYWORD.match(self._scope.source, cursor.extent.start.offset):
+            for token in cursor.get_tokens():
+                depth += (token.spelling in "({") - (token.spelling in ")}")
+                if token.spelling == ";" and depth == 1:
+                    ends.append(token.location.offset)
+                if token.spelling == ")" and not depth:
+                    return [*ends, token.location.offset]
+        return []
 
     def _for(self, cursor: Cursor, children: list[Cursor], line: int) -> Stmt:
         *head, body = children
@@ -150,19 +191,16 @@ class StatementReader:
         """libclang leaves out the empty parts of a for's head, so the semicolons have to tell."""
         if len(head) in (0, 3):
             return list(range(len(head)))
-        if _FOR.match(self._scope.source, loop.extent.start.offset):
-            depth, ends = 0, []
-            for token in loop.get_tokens():
-                depth += (token.spelling in "({") - (token.spelling in ")}")
-                if token.spelling == ";" and depth == 1:
-                    ends.append(token.location.offset)
-                if token.spelling == ")" and not depth:
-                    break
-            if len(ends) == 2:
-                return [sum(each.extent.start.offset > end for end in ends) for each in head]
-        # It comes from a macro.
-        tests = [at for at, each in enumerate(head) if Node(each, None).operator in _TESTS]
-        if len(tests) != 1:
+        if len(ends := self._ends_in_head(loop)) == 3:
+            return [sum(each.extent.start.offset > end for end in ends) for each in head]
+        # It comes from a macro. A test that changes nothing makes sense only as the condition.
+        tests = [at for at, each in enumerate(head) if _is_bool(each)]
+        test = head[tests[0]] if len(tests) == 1 else None
+        if (
+            test is None
+            or Node(test, None).operator not in _TESTS
+            or any(node.kind in _CHANGES or node.operator in _STEPS for node in syntax.walk(test))
+        ):
             raise Refusal("this for, in a macro, is not supported", "Fill in all of its head.")
         return [at + 1 - tests[0] for at in range(len(head))]
 
@@ -206,7 +244,13 @@ class StatementReader:
             return [*(self._statement(children[0]) if children else ()), Stmt(Do.RETURN, line)]
         if not children:
             raise Refusal("this return has no value", "Give it one, or make the function void.")
-        return [Stmt(Do.RETURN, line, passed(scope, children[0], self._definition.result_type))]
+        value = passed(scope, children[0], self._definition.result_type)
+        if _points_to_temporary(value):
+            raise Refusal(
+                "returning a reference or a pointer to a constant or a temporary is not supported",
+                "Return the value itself.",
+            )
+        return [Stmt(Do.RETURN, line, value)]
 
     def _attributed(self, cursor: Cursor, inner: Cursor) -> list[Stmt]:
         """An unrolling whose count is not written as a number is left to the driver."""
@@ -216,6 +260,24 @@ class StatementReader:
         if pragma and found and found[0].do is Do.FOR:
             return [replace(found[0], text=f"#pragma unroll {pragma[1].decode()}".strip())]
         return found
+
+
+def _lets_pointers_out(function: Function) -> bool:
+    is_deep = any(pointer_depth(each.type) > 1 for each in function.params)
+    return is_deep or isinstance(function.result, Pointer)
+
+
+def _points_to_temporary(value: Expr) -> bool:
+    if value.op is Op.ADDRESS:
+        root = root_of(value.operands[0]).variable
+        return root is not None and root.storage == "temporary"
+    if value.op is Op.CONDITIONAL:
+        return any(map(_points_to_temporary, value.operands[1:]))
+    if value.op is Op.CALL and isinstance(value.type, Pointer):  # it may return its argument
+        return any(e.type == value.type and _points_to_temporary(e) for e in value.operands)
+    is_passed_on = value.op is Op.CAST or (value.op is Op.BINARY and value.text == ",")
+    is_pointer = isinstance(value.type, Pointer)
+    return is_pointer and is_passed_on and _points_to_temporary(value.operands[-1])
 
 
 def _is_bool(cursor: Cursor) -> bool:

@@ -1,6 +1,6 @@
 """One version of a function as OpenCL C."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from cllab.analysis.cuda.building import zero
@@ -61,7 +61,7 @@ class FunctionWriter:
             types.has_casts,
         )
         self._name, self._outer = calls[version]
-        self._names = {**tables, **self._chosen_names()}
+        self._names = {**tables, **self._chosen_names(tables.values())}
         by_pointer = self._outer
         if version.function.is_kernel:
             by_pointer = [v for v in by_pointer if v.storage != "shared" and not is_by_value(v)]
@@ -88,18 +88,19 @@ class FunctionWriter:
         add("}", function.end_line)
         add("")
 
-    def _chosen_names(self) -> dict[Variable, str]:
+    def _chosen_names(self, tables: Iterable[str]) -> dict[Variable, str]:
         """Variables in different blocks may share a name, as they do in the source."""
         names: dict[Variable, str] = {}
+        taken = set(tables)
         for number, each in enumerate(own_variables(self._version), 1):
             if each.storage == "temporary":
                 names[each] = f"{TEMPORARY}{number}"
             elif each in self._version.function.params:
-                names[each] = variable_name(each.name or f"arg{number}", set(names.values()))
+                names[each] = variable_name(each.name or f"arg{number}", {*taken, *names.values()})
             else:
                 names[each] = variable_name(each.name)
         for each in self._outer:
-            names[each] = variable_name(each.name, set(names.values()))
+            names[each] = variable_name(each.name, {*taken, *names.values()})
         return names
 
     def _declared(self, variable: Variable, space: str = "") -> str:

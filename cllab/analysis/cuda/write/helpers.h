@@ -16,6 +16,12 @@ static inline $T cuda_shift_right_$T($T x, uint count) {
     return x >> (count < 8 * sizeof x ? count : 8 * sizeof x - 1);
 }
 
+// for T in char uchar short ushort int uint long ulong float double
+static inline $T cuda_std_min_$T($T a, $T b) { return b < a ? b : a; }
+
+// for T in char uchar short ushort int uint long ulong float double
+static inline $T cuda_std_max_$T($T a, $T b) { return a < b ? b : a; }
+
 static inline int cuda_first_bit(ulong x) { return x ? 64 - (int)clz(x & -x) : 0; }
 
 static inline long cuda_low_24(int x) { return (int)((uint)x << 8) >> 8; }
