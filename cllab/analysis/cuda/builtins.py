@@ -138,7 +138,7 @@ def _maths() -> Iterator[Builtin]:
             yield from _in_each_precision(prefix + name, result, "T", opencl)
     for name in ("ldexp", "scalbn"):
         yield from _in_each_precision(name, "T", "T, int", "ldexp({0}, {1})")
-    yield from _in_each_precision("ilogb", "int", "T", "ilogb({0})")
+    yield from _in_each_precision("ilogb", "int", "T", "cuda_ilogb_{real}({0})")
     yield from _in_each_precision("rhypot", "T", "T, T", "(1 / hypot({0}, {1}))")
     yield from _in_each_precision("norm3d", "T", "T, T, T", "hypot(hypot({0}, {1}), {2})")
     yield from _in_each_precision("rnorm3d", "T", "T, T, T", "(1 / hypot(hypot({0}, {1}), {2}))")

@@ -68,10 +68,8 @@ def translate(text: str) -> Translation:
 def _lowered(
     file: ParsedFile, cursors: Mapping[str, Cursor], warnings: tuple[Message, ...]
 ) -> Translation:
-    program = ProgramReader(
-        bytes(file.source),
-        host_code.copied_symbols(file.tokens) if b"ToSymbol" in file.source else set(),
-    )
+    source = bytes(file.source)
+    program = ProgramReader(source, host_code.filled_names(source, file.host_functions))
     functions = {name: program.function(cursor) for name, cursor in cursors.items()}
     for function in program.functions:
         fix_order(function)

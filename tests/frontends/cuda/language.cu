@@ -297,6 +297,7 @@ TEST(intrinsics) {
     CHECK(__hiloint2double(0x3ff00000 * one, 0) == 1.0 && __longlong_as_double(__double_as_longlong(0.1 * one)) == 0.1);
     float third = 1.0f + one / 4096.0f, s, c, whole;
     CHECK(__fadd_rn(__fmul_rn(third, third), -1.0f) == 0x1p-11f && fmaf(third, third, -1.0f) == 0x1.0008p-11f);
+    CHECK(ilogbf(8 * one) == 3 && ilogbf(sqrtf(-one)) == -2147483647 - 1);
     int exponent;
     sincosf(0.5f * one, &s, &c);
     NEAR(s, 0.4794255386); NEAR(c, 0.8775825619); NEAR(__sinf(0.5f * one), s); NEAR(__powf(2, 3 * one), 8);

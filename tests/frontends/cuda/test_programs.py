@@ -123,6 +123,21 @@ def test_defines_headers_and_sweeps(device, tmp_path):
         assert sweep.best_config["EACH"] == 2
 
 
+@pytest.mark.parametrize(
+    ("host", "is_passed"),
+    [
+        ("#define FILL(to) cudaMemcpyToSymbol(to, h, 4)\nint main() { FILL(t); }", True),
+        ("#define FILL() cudaMemcpyToSymbol(t, h, 4)\nint main() { FILL(); }", True),
+        ("int main() { cudaGetSymbolAddress(&p, t); }", True),
+        ("int main() { cudaMemcpyToSymbol(other, h, 4); /* t */ }", False),
+        ("int main() { int t; }", False),
+    ],
+)
+def test_values_that_the_host_may_replace_are_passed(host, is_passed):
+    source = f"__device__ int t = 3;\n__global__ void k(int *x) {{ *x = t; }}\n{host}"
+    assert [each.name for each in translate(source).kernels[0].params] == ["x", *["t"] * is_passed]
+
+
 def test_text_is_known_as_cuda():
     assert is_cuda('__global__ void kernel(int *x) { printf("global id"); } // kernel void')
     assert not is_cuda('#include "shim.h"\n__global__ void k(global int *x) {}')

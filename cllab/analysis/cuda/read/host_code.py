@@ -1,10 +1,13 @@
 """What host code says about kernels: how it launches them, and which templates it instantiates."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from clang.cindex import Cursor
 
 from cllab.analysis.cuda.read.top_level import Piece, Token
 from cllab.analysis.cuda.translation import HostLaunch
+from cllab.analysis.source.directives import blank_comments, find_directives
 
 KERNEL_INSTANCE = "cllab_instance_"
 
@@ -35,12 +38,18 @@ def launch_probes(tokens: Sequence[Token]) -> Iterator[tuple[int, int, str]]:
                 yield start, start, f"if (&{' '.join(words[first:at])}) {{}} else "
 
 
-def copied_symbols(tokens: Sequence[Token]) -> set[str]:
-    """The variables that host code fills with cudaMemcpyToSymbol."""
-    words = [token.text for token in tokens]
-    calls = (at for at, word in enumerate(words) if word.startswith("cudaMemcpyToSymbol"))
-    firsts = (takewhile(lambda word: word != ",", words[at + 2 : at + 20]) for at in calls)
-    return {word.strip('"') for first in firsts for word in first}
+def filled_names(source: bytes, functions: Iterable[Cursor]) -> set[str]:
+    """The names of all the device's variables that host code may write to.
+
+    The call that fills one may be in a macro or a helper, so any name in host functions counts.
+    """
+    code = blank_comments(source.decode("latin-1"))
+    if not re.search("ToSymbol|GetSymbolAddress|__managed__", code):
+        return set()
+    macros = (each.rest for each in find_directives(code) if "Symbol" in each.rest)
+    bodies = (code[each.extent.start.offset : each.extent.end.offset] for each in functions)
+    text = " ".join([*macros, *bodies]).encode("latin-1").decode(errors="replace")
+    return set(re.findall(r"\w+", text))
 
 
 def _launched(words: Sequence[str], at: int) -> int:

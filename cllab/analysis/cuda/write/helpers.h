@@ -22,6 +22,9 @@ static inline $T cuda_std_min_$T($T a, $T b) { return b < a ? b : a; }
 // for T in char uchar short ushort int uint long ulong float double
 static inline $T cuda_std_max_$T($T a, $T b) { return a < b ? b : a; }
 
+// for T in float double
+static inline int cuda_ilogb_$T($T x) { return x == 0 || isnan(x) ? INT_MIN : ilogb(x); }
+
 static inline int cuda_first_bit(ulong x) { return x ? 64 - (int)clz(x & -x) : 0; }
 
 static inline long cuda_low_24(int x) { return (int)((uint)x << 8) >> 8; }
