@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from cllab.analysis.cuda.line_numbers import on_flat_lines, with_line_directives
 from cllab.analysis.cuda.translation import CudaKernel, Message, Translation
 from cllab.analysis.service import ReaderFailure
 from cllab.analysis.source.directives import blank_comments
@@ -111,15 +110,11 @@ class CudaFrontEnd(OpenCLFrontEnd):
 
     @cached_property
     def _translation(self) -> Translation:
-        text, flat_lines = self.text, None
-        if "__LINE__" in text or "__FILE__" in text:
-            text, flat_lines = with_line_directives(self.units[0].source)
+        pending = ask_reader("cllab.analysis.cuda.compiler:translate", self.text)
         try:
-            found: Translation = ask_reader("cllab.analysis.cuda.compiler:translate", text).result()
+            found: Translation = pending.result()
         except ReaderFailure as failure:
             raise BuildError(f"The CUDA source cannot be read: {failure}.") from None
-        if flat_lines:
-            found = on_flat_lines(found, flat_lines)
         if any(each.severity == "error" for each in found.messages):
             raise BuildError("The CUDA source cannot be built.", self._diagnostics(found.messages))
         return found
@@ -139,7 +134,8 @@ class CudaFrontEnd(OpenCLFrontEnd):
 
     def _listing(self) -> list[Place]:
         source = self.units[0].source
-        return [Place(*source.locate(n)) for n in range(1, source.text.rstrip().count("\n") + 2)]
+        lines = map(source.locate, range(1, source.text.rstrip().count("\n") + 2))
+        return [Place(*each) for each in lines if each.file != OWN_HEADER]
 
     def _diagnostics(self, messages: Sequence[Message]) -> Iterator[Diagnostic]:
         hints = set()

@@ -60,7 +60,7 @@ def open_conditions(text: str) -> Conditions:
     """Those that name any macro which the text itself has not certainly set or unset."""
     directives = find_directives(blank_comments(text))
     asked = _depending_on_driver(directives)
-    return Conditions(text, tuple(asked), _probe(text, directives, asked) if asked else "")
+    return Conditions(text, tuple(asked), _probe(directives, asked) if asked else "")
 
 
 def taken_branches(
@@ -68,7 +68,7 @@ def taken_branches(
 ) -> set[Directive]:
     """Those that a compiler enters. `kernels_of` has it build a program, and gives the names."""
     asked = [each for each in directives if each.word in BRANCHES]
-    digits = _digits(kernels_of(_probe(text, directives, asked))) if asked else ""
+    digits = _digits(kernels_of(_probe(directives, asked))) if asked else ""
     return {each for each, digit in zip(asked, digits, strict=True) if digit == "1"}
 
 
@@ -138,15 +138,12 @@ def _depending_on_driver(directives: Sequence[Directive]) -> list[Directive]:
     return asked
 
 
-def _probe(text: str, directives: Sequence[Directive], asked: Sequence[Directive]) -> str:
+def _probe(directives: Sequence[Directive], asked: Sequence[Directive]) -> str:
     numbers = {directive: number for number, directive in enumerate(asked)}
     present, expanded = _macros_that_matter(directives)
     lines = [_PORTABLE]
     for directive in directives:
         word, name = directive.word, _macro(directive)[0]
-        if word in BRANCHES and "__LINE__" in expanded:
-            line = text.count("\n", 0, directive.start) + 1
-            lines.append(f"#line {line}")
         if word in (*BRANCHES, "endif", "include") or (name and {name, _PASTE} & expanded):
             lines.append(str(directive))
         elif name in present:

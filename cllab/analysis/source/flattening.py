@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from cllab.analysis.source import assertions, directives
+from cllab.analysis.source import assertions, directives, line_macros
 from cllab.analysis.source.directives import Directive
 from cllab.analysis.source.options import PythonFloat, absolute
 from cllab.analysis.source.text import clean, decode
@@ -70,6 +70,7 @@ class Source:
     files: tuple[Path, ...]
     headers: frozenset[str]
     _stretches: tuple[_Stretch, ...] = field(repr=False)
+    _as_written: tuple[tuple[int, str], ...] = field(default=(), repr=False, kw_only=True)
 
     def locate(self, flat_line: int) -> SourceLine:
         """Where the user wrote a line of `text`. A line outside it counts as the nearest one."""
@@ -100,9 +101,38 @@ class Source:
         macro = assertions.LINE_MACRO.replace("__LINE__", f"({' + '.join(terms)})")
         return replace(self, text=self.text.replace(assertions.LINE_MACRO, macro, 1))
 
+    def with_line_macros(self) -> "Source":
+        """With `__LINE__` and `__FILE__` giving the places that `locate` does."""
+        if not line_macros.mentions_line_macros(self.text.replace(assertions.LINE_MACRO, "")):
+            return self
+
+        def users_place(flat_line: int) -> tuple[str, int] | None:
+            file, line, _ = self.locate(flat_line)
+            return None if file == OWN_HEADER else (file, line)
+
+        text, inserted = line_macros.with_line_macros_replaced(self.text, users_place)
+        starts = {each.flat_line for each in self._stretches}
+        rows: list[str] = []
+        stretches, as_written = [], []
+        for number, row in enumerate(text.removesuffix("\n").split("\n"), 1):
+            file, line, written = self.locate(number)
+            if number in inserted:
+                stretches.append(_Stretch(len(rows) + 1, OWN_HEADER, 1))
+                rows += inserted[number].removesuffix("\n").split("\n")
+            if number in inserted or number in starts:
+                stretches.append(_Stretch(len(rows) + 1, file, line))
+            rows.append(row)
+            if row != self._lines[number - 1]:
+                as_written.append((len(rows), written))
+        text = "\n".join([*rows, ""])
+        return replace(self, text=text, _stretches=tuple(stretches), _as_written=tuple(as_written))
+
     @cached_property
     def _lines(self) -> list[str]:
-        return self.text.removesuffix("\n").split("\n")
+        lines = self.text.removesuffix("\n").split("\n")
+        for number, written in self._as_written:
+            lines[number - 1] = written
+        return lines
 
 
 def read_file(path: str | os.PathLike[str]) -> SourceFile:
@@ -147,9 +177,9 @@ def flatten(
     ]
     folders = [OWN_HEADERS] if only_own_headers else [*map(Path, include), Path(), OWN_HEADERS]
     source = _Flattener(folders, headers, defines).join(scanned)
-    if not (with_assert and assertions.needs_assert(source.text)):
-        return source
-    return _Flattener(folders, headers, defines, assertions.tag_of(source.text)).join(scanned)
+    if with_assert and assertions.needs_assert(source.text):
+        source = _Flattener(folders, headers, defines, assertions.tag_of(source.text)).join(scanned)
+    return source.with_line_macros()
 
 
 def needs_precision(source: Source, defines: Mapping[str, str]) -> bool:
@@ -163,7 +193,7 @@ def _define_lines(defines: Mapping[str, str], double: bool) -> str:
     for name, value in defines.items():
         if double and isinstance(value, PythonFloat):
             value = value.removesuffix("f")
-        lines.append(f"#define {name} {value}\n")
+        lines.append(f"#define {name} {line_macros.renamed_in_definition(value)}\n")
     return "".join(lines)
 
 
