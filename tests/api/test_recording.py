@@ -366,6 +366,17 @@ def test_a_new_array_is_refused_in_a_module():
         model.x = model.x + 1
 
 
+def test_a_new_array_is_refused_behind_an_imported_function(tmp_path, monkeypatch):
+    (tmp_path / "heat_model.py").write_text(
+        "import cllab\nx = cllab.zeros(8)\ndef step():\n    global x\n    x = x + 1\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    from heat_model import step
+
+    with pytest.raises(cllab.ArgumentError, match=r"heat_model\.x a new array"), cllab.record():
+        step()
+
+
 @pytest.mark.parametrize("start", [0, 0.5, np.float32(2)])
 def test_adding_to_a_python_number_is_refused(start):
     x, total = cllab.array(floats()), start

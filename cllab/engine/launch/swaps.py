@@ -1,6 +1,7 @@
 """Seeing that a recording's block swapped arrays between Python names, which no replay repeats."""
 
 import contextlib
+import sys
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from inspect import CO_OPTIMIZED
@@ -126,6 +127,7 @@ def _values_in(frame: FrameType) -> dict[str, Any]:
     """Its arrays, images and numbers, by the expressions that reach them."""
     local = frame.f_locals
     variables = {**frame.f_globals, **local}
+    variables = {**_modules_behind(variables.values(), frame), **variables}
     if frame.f_code.co_flags & CO_OPTIMIZED and type(local) is dict:
         local.clear()  # before Python 3.13 it is a copy, which would keep deleted arrays alive
     held = {
@@ -143,6 +145,14 @@ def _values_in(frame: FrameType) -> dict[str, Any]:
                 held[f"{pair}[{name}]"] = held[f"{pair}[{at}]"]
                 held[f"{pair}[1 - {name}]"] = held[f"{pair}[{1 - at}]"]
     return held
+
+
+def _modules_behind(values: Iterable[object], frame: FrameType) -> dict[str, ModuleType]:
+    """After `from sim import step`, `step` may swap arrays in a module that has no name here."""
+    owners = [each if type(each) is FunctionType else type(each) for each in values]
+    names = {str(getattr(each, "__module__", "")) for each in owners}
+    names.discard(frame.f_globals.get("__name__"))
+    return {name: sys.modules[name] for name in sorted(names) if name in sys.modules}
 
 
 def _held_by(name: str, variable: object) -> Iterator[tuple[str, object]]:
