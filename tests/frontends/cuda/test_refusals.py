@@ -63,6 +63,14 @@ REFUSED = {
         "n = f(n);",
         "const int N = 2;\n__device__ const int &f(const int &a) { return a > N ? N : a; } //!",
     ),
+    "keeping the address": inside(
+        "n = *f();",
+        "const int N = 2;\n__device__ const int *f() {\nconst int *p = &N; //!\nreturn p; }",
+    ),
+    "gives out pointers": inside(
+        "const int *p; f(&p); n = *p;",
+        "const int N = 2;\n__device__ void f(const int **out) {\n*out = &N; //!\n}",
+    ),
     "pointer to a constant": inside(
         "n = g();",
         "const int N = 2;\n__device__ const int &f(const int &a) { return a; }\n"

@@ -22,7 +22,7 @@ from cllab.analysis.cuda.read.initialisers import passed, sets_nothing
 from cllab.analysis.cuda.read.scope import Scope
 from cllab.analysis.cuda.read.type_reader import is_reference
 from cllab.analysis.cuda.translation import Refusal
-from cllab.analysis.cuda.tree import Do, Expr, Function, Op, Stmt, Variable, named
+from cllab.analysis.cuda.tree import Do, Expr, Function, Op, Stmt, Variable, named, parts
 from cllab.analysis.parse import syntax
 from cllab.analysis.parse.syntax import Kind, Node, TypeKind, cursor_kind, type_kind
 
@@ -49,7 +49,14 @@ class StatementReader:
 
     def _statement(self, cursor: Cursor) -> list[Stmt]:
         with blaming(cursor):
-            return self._read(cursor, cursor_kind(cursor), line_of(cursor))
+            found = self._read(cursor, cursor_kind(cursor), line_of(cursor))
+            if _lets_pointers_out(self._scope.function) and any(map(_keeps_temporary, found)):
+                raise Refusal(
+                    "keeping the address of a constant or a temporary is not supported in a "
+                    "function that gives out pointers",
+                    "Keep the value itself.",
+                )
+            return found
 
     def _read(self, cursor: Cursor, kind: int, line: int) -> list[Stmt]:
         scope = self._scope
@@ -267,12 +274,24 @@ def _lets_pointers_out(function: Function) -> bool:
     return is_deep or isinstance(function.result, Pointer)
 
 
+def _keeps_temporary(statement: Stmt) -> bool:
+    """Whether it puts such an address in one of the user's variables, which may be returned."""
+    kept = [statement.value] if statement.do is Do.DECLARE and statement.value else []
+    for each in parts(statement.value, statement.step):
+        if each.op is Op.ASSIGN:
+            target = root_of(each.operands[0]).variable
+            kept += each.operands[1:] if target is None or target.storage != "temporary" else ()
+    return any(map(_points_to_temporary, kept))
+
+
 def _points_to_temporary(value: Expr) -> bool:
     if value.op is Op.ADDRESS:
         root = root_of(value.operands[0]).variable
         return root is not None and root.storage == "temporary"
     if value.op is Op.CONDITIONAL:
         return any(map(_points_to_temporary, value.operands[1:]))
+    if value.op is Op.AGGREGATE:
+        return any(map(_points_to_temporary, value.operands))
     if value.op is Op.CALL and isinstance(value.type, Pointer):  # it may return its argument
         return any(e.type == value.type and _points_to_temporary(e) for e in value.operands)
     is_passed_on = value.op is Op.CAST or (value.op is Op.BINARY and value.text == ",")
