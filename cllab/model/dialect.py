@@ -46,3 +46,18 @@ def worded(text: str, language: Language) -> str:
     for pattern, replacement in _IN_CUDA.items() if language == "cuda" else ():
         text = re.sub(pattern, replacement, text)
     return text
+
+
+def type_worded(c_type: str, language: Language) -> str:
+    """CUDA C has no address spaces, and spells out `unsigned`."""
+    if language != "cuda":
+        return c_type
+    c_type = re.sub(r"\b(global|local|constant) |(?<=\w)__cu\d*\b", "", c_type)
+    return re.sub(r"\bu(char|short|int|long)\b", r"unsigned \1", c_type)
+
+
+def terms(language: Language) -> dict[str, str]:
+    """For a view that composes its own labels."""
+    if language == "cuda":
+        return {"item": "thread", "group": "block", "local": "shared"}
+    return {"item": "work-item", "group": "group", "local": "local"}

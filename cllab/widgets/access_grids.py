@@ -17,6 +17,7 @@ from cllab.model.accesses import (
     group_grid,
     unravel,
 )
+from cllab.model.dialect import terms
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.model.units import counted
 
@@ -104,6 +105,7 @@ class AccessGrids:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._accesses = accesses = record.accesses[record.accesses.inside]
+        self.terms = terms(record.ndrange.language)
         self._shape = record.ndrange.local or record.ndrange.sizes
         self._first_group = int(record.groups[0]) if len(record.groups) else 0
         self._local_grids = [False, *(array.space == "local" for array in record.arrays)]
@@ -128,8 +130,10 @@ class AccessGrids:
 
     def layout(self) -> list[dict[str, Any]]:
         record = self._record
-        titles = [("work-items", format_sizes(record.ndrange.sizes))]
-        titles += [(array.name, f"{array.space} {list(array.shape)}") for array in record.arrays]
+        titles = [(f"{self.terms['item']}s", format_sizes(record.ndrange.sizes))]
+        for array in record.arrays:
+            space = self.terms.get(array.space, array.space)
+            titles.append((array.name, f"{space} {list(array.shape)}"))
         described = [
             {"title": title, "detail": detail, "strides": grid.strides}
             | {
@@ -189,7 +193,9 @@ class AccessGrids:
         return int(self._accesses.group[rows[0]]) if len(rows) else None
 
     def _group_name(self, group: int) -> str:
-        return format_id(unravel(group, group_grid(self._record.ndrange)))
+        return (
+            f"{self.terms['group']} {format_id(unravel(group, group_grid(self._record.ndrange)))}"
+        )
 
     def _describe(self, grid: int, position: int, rows: Column, group: int) -> list[str]:
         if position >= self._grids[grid].size:
@@ -204,17 +210,18 @@ class AccessGrids:
         ndrange = self._record.ndrange
         if grid == 0:
             item = np.array(unravel(position, ndrange.sizes))
-            name = f"work-item {format_id(tuple((item + (ndrange.offset or 0)).tolist()))}"
-            return f"{name} of group {format_id(tuple((item // self._shape).tolist()))}"
+            name = format_id(tuple((item + (ndrange.offset or 0)).tolist()))
+            within = format_id(tuple((item // self._shape).tolist()))
+            return f"{self.terms['item']} {name} of {self.terms['group']} {within}"
         array = self._record.arrays[grid - 1]
-        whose = f" of group {self._group_name(group)}" * (array.space == "local")
+        whose = f" of {self._group_name(group)}" * (array.space == "local")
         return _element(array, position) + whose
 
     def _sentence(self, row: int, *, name_item: bool) -> str:
         record, accesses = self._record, self._accesses
         site, array = record.sites[accesses.site[row]], record.arrays[accesses.array[row]]
         item = global_id(record.ndrange, int(accesses.group[row]), int(accesses.local[row]))
-        who = f"work-item {format_id(item)} " * name_item
+        who = f"{self.terms['item']} {format_id(item)} " * name_item
         what = _element(array, int(accesses.offset[row]) // array.itemsize)
         return f"{site.line}: {who}{_VERBS[site.operation]} {what}"
 

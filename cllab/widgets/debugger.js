@@ -50,7 +50,8 @@ function render({ model, el }) {
 }
 
 function build(el, layout, buffers, asker, problem) {
-  const { range } = layout;
+  const { range, terms } = layout;
+  const capitalItem = terms.item[0].toUpperCase() + terms.item.slice(1);
   /** @type {{ steps: any[], variables: string[][] }} */
   let record = { steps: [], variables: [] };
   let { item, why } = layout;
@@ -72,7 +73,7 @@ function build(el, layout, buffers, asker, problem) {
     const number = question.step ?? matchingStep(record.steps, now, answer.steps);
     [record, item] = [answer, question.item];
     itemBox.value = item.join(", ");
-    group.textContent = `of group ${spelt(groupOf(item))}`;
+    group.textContent = `of ${terms.group} ${spelt(groupOf(item))}`;
     items.setCursor(positionOf(item));
     go(number);
     isOpening = false;
@@ -97,18 +98,18 @@ function build(el, layout, buffers, asker, problem) {
 
   const readout = element("span", "cllab-readout");
   const time = timeControls(go);
-  const code = listing(layout.source, range.counted, goToRow);
-  const variables = variableTable((name) => {
+  const code = listing(layout.source, `${range.counted.toLocaleString("en")} ${terms.item}s`, goToRow);
+  const variables = variableTable(terms.item, (name) => {
     watched = name === watched ? "" : name;
     go(now);
   });
   const items = valueGrid(
     { ...range, group: range.local },
     {
-      label: "Work-items. Arrow keys choose one.",
+      label: `${capitalItem}s. Arrow keys choose one.`,
       point(at) {
         const value = at !== null && shown.watch === moments().watch && items.valueAt(at);
-        const name = at === null ? "" : `work-item ${spelt(itemAt(at))}`;
+        const name = at === null ? "" : `${terms.item} ${spelt(itemAt(at))}`;
         readout.textContent = value ? `${name}: ${watched} = ${value}` : name;
       },
       choose: (at) => askSteps({ item: itemAt(at) }),
@@ -118,10 +119,10 @@ function build(el, layout, buffers, asker, problem) {
     readout: (text) => (readout.textContent = text),
     askWhy: (array, index) => askWhy({ array, index }),
   });
-  const itemBox = textBox("Work-item", (text) => {
+  const itemBox = textBox(capitalItem, (text) => {
     const id = (text.match(/-?\d+/g) ?? []).map(Number);
     if (id.length === range.sizes.length) askSteps({ item: id });
-    else problem.textContent = `Give a work-item's global id, as in ${item.join(", ")}.`;
+    else problem.textContent = `Give a ${terms.item}'s global id, as in ${item.join(", ")}.`;
   });
   const whyBox = textBox("Element to ask why of", (text) => askWhy({ text }));
   const output = layout.arrays.find(({ role }) => role === "output");
@@ -147,7 +148,7 @@ function build(el, layout, buffers, asker, problem) {
     variables.show(inScope(), step?.changed ?? [], watched);
     if (hadFocus && !stepper.contains(document.activeElement)) stepper.focus();
     arrays.showStep(step);
-    happened.replaceChildren(...account(step, layout.source));
+    happened.replaceChildren(...account(step, layout));
     // These measure the page, which is laid out only once if they follow every change to it.
     requestAnimationFrame(() => {
       code.reveal();
@@ -187,7 +188,7 @@ function build(el, layout, buffers, asker, problem) {
   function goToRow(row) {
     const visits = [...record.steps.keys()].filter((at) => record.steps[at].row === row);
     if (visits.length) go(visits.find((at) => at > now) ?? visits[0]);
-    else readout.textContent = `Work-item ${spelt(item)} has no step on that line.`;
+    else readout.textContent = `${capitalItem} ${spelt(item)} has no step on that line.`;
   }
 
   function restSoon() {
@@ -228,7 +229,7 @@ function build(el, layout, buffers, asker, problem) {
   const caption = element(
     "div",
     "cllab-caption",
-    element("strong", "", "work-items"),
+    element("strong", "", `${terms.item}s`),
     " ",
     watchTitle,
   );
@@ -244,7 +245,7 @@ function build(el, layout, buffers, asker, problem) {
       "div",
       "cllab-heading",
       element("strong", "", layout.kernel),
-      element("label", "", "work-item ", itemBox, " ", group),
+      element("label", "", `${terms.item} `, itemBox, " ", group),
       element("label", "", "why ", whyBox),
     ),
     stepper,
@@ -272,8 +273,8 @@ function textBox(label, enter) {
 }
 
 // Where a step is, and what it read and wrote.
-function account(step, source) {
-  if (!step) return [element("div", "cllab-hint", "This work-item took no step.")];
+function account(step, { source, terms }) {
+  if (!step) return [element("div", "cllab-hint", `This ${terms.item} took no step.`)];
   const { file, line } = source[step.row] ?? {};
   const place = line ? `After ${file ? `${file}, ` : ""}line ${line}` : "After this step";
   const accesses = (verb, colour, list = []) => {

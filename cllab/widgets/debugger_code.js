@@ -6,7 +6,7 @@ export function listing(source, counted, goTo) {
   const head = element(
     "tr",
     "",
-    heading("items", `How many of ${counted.toLocaleString("en")} work-items ran the line`),
+    heading("items", `How many of ${counted} ran the line`),
     heading("lanes", "The share of a warp's lanes that was active on the line"),
     element("th"),
     element("th"),
@@ -60,14 +60,14 @@ export function listing(source, counted, goTo) {
 }
 
 // The variables in scope. `watch(name)` hears of a click on a name.
-export function variableTable(watch) {
+export function variableTable(itemTerm, watch) {
   const body = element("tbody");
   const node = element("div", "cllab-variables", element("table", "", body));
   const rows = new Map(); // kept from step to step, so that the focus stays on a name
 
   function rowFor(name) {
     const label = element("button", "cllab-name", name);
-    label.title = `Watch ${name} in every work-item`;
+    label.title = `Watch ${name} in every ${itemTerm}`;
     label.addEventListener("click", () => watch(name));
     const [type, value] = [element("td", "cllab-hint"), element("td", "cllab-value")];
     const row = element("tr", "", type, element("td", "", label), value);

@@ -9,6 +9,7 @@ import numpy as np
 
 from cllab.engine.memory.adoption import readable
 from cllab.model.attempt import Mismatch
+from cllab.model.dialect import terms
 from cllab.model.errors import ArgumentError
 from cllab.model.suggestions import nearest
 from cllab.render.view import Markup, Outputs
@@ -85,7 +86,8 @@ class Debugger(View):
         arrays, buffers = [], list[bytes]()
         for name, array in debug.arrays.items():
             grid = self._grids[name]
-            described = {"name": name, "space": array.space, **grid.layout()}
+            space = terms(ndrange.language).get(array.space, array.space)
+            described = {"name": name, "space": space, **grid.layout()}
             before, after = arguments.get(name), results.get(name)
             if before is None or after is None:
                 arrays += [{**described, "role": "local"}] * (array.space == "local")
@@ -99,6 +101,7 @@ class Debugger(View):
                 buffers.append(pixels)
         layout = {
             "kernel": debug.kernel,
+            "terms": terms(ndrange.language),
             "range": {
                 "sizes": ndrange.sizes,
                 "local": ndrange.local,

@@ -23,6 +23,7 @@ function render({ model, el }) {
   /** @type {number[] | null} */ let pointed = null; // [grid, x, y]
   /** @type {number[] | null} */ let pinned = null; // by a click, for when the pointer is away
   /** @type {number[] | null} */ let item = null; // the last work-item that was clicked
+  let hint = "";
   let asking = false;
   let askAgain = false;
 
@@ -43,8 +44,9 @@ function render({ model, el }) {
   }
 
   return connect(model, el, {
-    layout({ grids, notes }) {
+    layout({ grids, notes, terms }) {
       if (panels.length) return;
+      hint = `Point at a ${terms.item} or an element. Click to keep it.`;
       panels = grids.map((grid, index) => panel(grid, index, point));
       const legend = element(
         "span",
@@ -70,7 +72,7 @@ function render({ model, el }) {
       details.replaceChildren(
         heading
           ? element("strong", "", heading)
-          : element("span", "cllab-hint", "Point at a work-item or an element. Click to keep it."),
+          : element("span", "cllab-hint", hint),
         ...lines.map((line) => element("div", "", line)),
       );
       asking = false;
@@ -156,7 +158,7 @@ function panel(grid, index, point) {
   const detail = element("span", "cllab-hint", grid.detail + cropped + blocks);
   const caption = element("div", "", element("strong", "", grid.title), " ", detail);
   function show(newMask, newMarked, group) {
-    if (grid.local) detail.textContent = `${grid.detail} of group ${group}${cropped}${blocks}`;
+    if (grid.local) detail.textContent = `${grid.detail} of ${group}${cropped}${blocks}`;
     [mask, marked] = [newMask, newMarked];
     redraw();
   }

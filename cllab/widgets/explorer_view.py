@@ -39,8 +39,8 @@ class Explorer(View):
     def _hear(self, message: Message) -> None:
         match message:
             case {"type": "open"}:
-                layout = self._grids.layout()
-                self._canvas.send({"type": "layout", "grids": layout, "notes": self._trace.notes})
+                layout = {"grids": self._grids.layout(), "terms": self._grids.terms}
+                self._canvas.send({"type": "layout", "notes": self._trace.notes, **layout})
             case {"type": "look", "target": target}:
                 step = self._stretch.index
                 look = self._grids.look(target, step - 1 if step else None, message.get("item"))

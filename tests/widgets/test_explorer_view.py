@@ -37,7 +37,7 @@ def test_pointing_and_stepping(device):
         "line 5: work-item 7 reads tile[0]",
     ]
     look("work-items", 2)
-    assert screen.last("look")["group"] == "0"
+    assert screen.last("look")["group"] == "group 0"
     assert look("tile", 0)[0][0].startswith("tile[0] of group 1")
     controls(view)["barriers"].value = "after barrier 1"
     lines, masks = look("tile", 0)

@@ -3,14 +3,15 @@
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
 from cllab.analysis.instrument.steps.journal import FIRST_IMAGE
 from cllab.engine.launch.invocation import Invocation
-from cllab.model.errors import ArgumentError
+from cllab.model.dialect import worded
+from cllab.model.errors import ArgumentError, Error
 from cllab.model.finding import Finding, Place
 from cllab.model.ndrange import NDRange, format_id
 from cllab.model.steps import DebugArray, LocalMemory, Position, SourceLine, Step
@@ -32,6 +33,7 @@ from cllab.tools.debug.watching import watch
 from cllab.tools.ids import Id, place_of
 
 T = TypeVar("T")
+P = ParamSpec("P")
 Masked = np.ma.MaskedArray[Any, Any]
 
 MAX_STEPPED = 1 << 16  # records of one work-item that become steps
@@ -40,6 +42,20 @@ _KEPT_ANSWERS = 4  # of each kind
 
 def debug(call: Invocation) -> "Debug":
     return Debug(Debuggee(call))
+
+
+def _in_its_words(
+    method: Callable[Concatenate["Debug", P], T],
+) -> Callable[Concatenate["Debug", P], T]:
+    @wraps(method)
+    def asked(self: "Debug", /, *args: P.args, **by_name: P.kwargs) -> T:
+        try:
+            return method(self, *args, **by_name)
+        except Error as error:
+            error.use_words_of(self.ndrange.language)
+            raise
+
+    return asked
 
 
 class Debug:
@@ -117,12 +133,14 @@ class Debug:
                 if self._recorder.runs_all
                 else "Each work-group is stepped as if it ran first, so its atomics see no others."
             )
-        return tuple(notes)
+        return tuple(worded(each, self.ndrange.language) for each in notes)
 
+    @_in_its_words
     def steps(self, item: Id | None = None) -> Steps:
         """A work-item's steps in order. A long loop keeps its first and last turns."""
         return self._replay(item)[0]
 
+    @_in_its_words
     def watch(
         self, name: str, line: int | None = None, turn: int = -1, *, file: str | None = None
     ) -> Masked:
@@ -138,6 +156,7 @@ class Debug:
             raise ArgumentError("A turn counts visits to a line.", "Give one, as in line=7.")
         return watch(self._debuggee, self._survey.orders, points, turn)
 
+    @_in_its_words
     def watch_step(self, name: str, item: Id, step: int) -> Masked:
         """As `watch`, at the line and the visit to it that a step is in."""
         steps, _, points = self._replay(item)
@@ -146,6 +165,7 @@ class Debug:
         turn = visit_of(self._debuggee.plan, steps, points, watched, at.number)
         return watch(self._debuggee, self._survey.orders, watched, turn)
 
+    @_in_its_words
     def barriers(self, item: Id | None = None) -> Barriers:
         """Local memory at each barrier of a work-item's group."""
         group, _ = self._place(item)
@@ -156,6 +176,7 @@ class Debug:
 
         return _kept(self._barriers, group, made)
 
+    @_in_its_words
     def local_memory(self, item: Id, step: int) -> LocalMemory | None:
         """As it stood at the last barrier up to a step. None if there is no record of one."""
         passed = self.steps(item)[self._position(item, step)].barriers
@@ -165,6 +186,7 @@ class Debug:
         found = np.flatnonzero(barriers.numbers == passed - 1)
         return barriers[int(found[0])] if len(found) else None
 
+    @_in_its_words
     def why(self, array: str, index: Id) -> Why:
         """The last write of an element, and the input elements that flowed into it.
 
@@ -198,6 +220,7 @@ class Debug:
             self.ndrange.language,
         )
 
+    @_in_its_words
     def at(self, item: Id, step: int = 0, *, line: int | None = None) -> Self:
         """Sets `start` to a step of a work-item, or to its first on a line."""
         steps, who = self.steps(item), self._debuggee.item(*self._place(item))

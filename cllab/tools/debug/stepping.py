@@ -8,6 +8,7 @@ from cllab.analysis.instrument.plan import NumberType
 from cllab.analysis.instrument.stand_ins import array_at
 from cllab.analysis.instrument.steps.journal import MAX_VALUE, Stop
 from cllab.analysis.instrument.steps.plan import CType
+from cllab.model.dialect import type_worded
 from cllab.model.steps import Access, Frame, Pointer, Step, Turn, Unknown, Variable
 from cllab.model.units import counted
 from cllab.tools.debug.debuggee import Debuggee
@@ -160,14 +161,18 @@ class StepReplay(Replay[_Contents, tuple[bool, Access]]):
     def _variable(self, number: int) -> Variable:
         declared, contents = self.plan.variables[number], self.states.get(number)
         if contents is None:
-            return Variable(declared.name, declared.type_.name, Unknown("declaration passed over"))
+            return self._shown(number, Unknown("declaration passed over"))
         if contents.shown is None:
             value: Any = _TOO_LARGE
             if declared.type_.size <= MAX_VALUE:
                 known = None if all(contents.known) else contents.known
                 value = self._decoded(declared.type_, contents.data, known)
-            contents.shown = Variable(declared.name, declared.type_.name, value)
+            contents.shown = self._shown(number, value)
         return contents.shown
+
+    def _shown(self, number: int, value: Any) -> Variable:
+        declared, language = self.plan.variables[number], self.debuggee.ndrange.language
+        return Variable(declared.name, type_worded(declared.type_.name, language), value)
 
     def _decoded(self, type_: CType, data: Bytes, known: Bytes | None = None) -> Any:
         return decoded(type_, data, known, self._pointer)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cllab
+from tests.widgets.screen import Screen
 
 CELL = """\
 %%cudakernel --name program
@@ -73,6 +74,23 @@ def test_the_debugger_shows_the_cells_lines_and_names(program):
     assert (steps[1].values["kernel"], steps[-1].values["half"]) == (2, 3)
     assert [each.place.text for each in debug.source] == CELL.split("\n")[1:-1]
     assert "by thread 3, on line 11" in repr(debug.why("global", 3))
+
+
+def test_the_debugger_and_the_explorer_use_cudas_words(program):
+    launch, x = program.flip.over(groups=1, local=32), np.arange(32, dtype=np.float32)
+    debug = launch.debug(x, 0)
+    assert debug.steps(3)[0].variables[0].c_type == "float *"
+    with pytest.raises(cllab.ArgumentError, match="There is no thread 40"):
+        debug.steps(40)
+    screen = Screen(cllab.widgets.debugger(debug))
+    screen.say("layout")
+    layout = screen.last("answer")
+    assert layout["terms"]["item"] == "thread"
+    assert {each["space"] for each in layout["arrays"]} == {"global", "shared"}
+    screen = Screen(cllab.widgets.explorer(launch.trace(x, 0)))
+    assert screen.last("layout")["grids"][0]["title"] == "threads"
+    screen.say("look", target=[0, 5, 0])
+    assert screen.last("look")["lines"][0].startswith("thread 5 of block 0")
 
 
 def test_the_debugger_hides_how_warps_are_run(program):
