@@ -143,7 +143,8 @@ class Recording:
         call = step.bind() if views else call
         settle_images([call])
         with call.built.session as session:
-            packed_arguments(call)
+            if call.ndrange.count:
+                packed_arguments(call)
         self._steps.append(step)
         for view, own, is_written in views:
             if is_written:

@@ -193,9 +193,8 @@ class AccessGrids:
         return int(self._accesses.group[rows[0]]) if len(rows) else None
 
     def _group_name(self, group: int) -> str:
-        return (
-            f"{self.terms['group']} {format_id(unravel(group, group_grid(self._record.ndrange)))}"
-        )
+        position = unravel(group, group_grid(self._record.ndrange))
+        return f"{self.terms['group']} {format_id(position)}"
 
     def _describe(self, grid: int, position: int, rows: Column, group: int) -> list[str]:
         if position >= self._grids[grid].size:

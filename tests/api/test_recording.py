@@ -359,6 +359,18 @@ def test_a_new_array_is_refused_behind_a_function(make):
         step()
 
 
+def test_an_empty_array_is_recorded_only_over_an_empty_range(device):
+    source = "kernel void k(global float *x, int n) { if (n) x[get_global_id(0)] = 1; }"
+    k, x = cllab.compile(source).k, cllab.zeros(8)
+    with cllab.record() as step:
+        k.over(0)(x[:0], 0)
+        k.over(8)(x, 8)
+    step.replay()
+    assert (x.numpy() == 1).all()
+    with pytest.raises(cllab.ArgumentError, match="is empty"), cllab.record():
+        k.over(1)(x[:0], 0)
+
+
 def test_a_new_array_is_refused_in_a_module():
     model = types.ModuleType("model")
     model.x = cllab.zeros(8)

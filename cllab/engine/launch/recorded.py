@@ -194,6 +194,11 @@ def packed_arguments(call: Invocation) -> list[KernelArg]:
         )
     packed = []
     for argument in call.arguments:
+        if isinstance(argument, DeviceArgument) and not argument.array.size:
+            raise ArgumentError(
+                f"{argument.slot.where} is empty, and a recorded launch cannot take an empty "
+                "array. Give it one element that the kernel leaves alone."
+            )
         completions: list[Completion] = []
         packed.append(argument.stage(built.session.default, completions))
         if completions:
