@@ -4,6 +4,7 @@ Both sides run the same Python on their own arrays, and every result is compared
 """
 
 import contextlib
+import os
 import subprocess
 import sys
 import warnings
@@ -192,8 +193,11 @@ class Rows:
         self.row("the same, recorded and replayed", found[1], other, 0.8)
 
     def start(self):
+        # The peer keeps its build cache here, as it does by default.
+        defaults = {key: value for key, value in os.environ.items() if key != "PYOPENCL_NO_CACHE"}
+
         def process(code):
-            return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+            return lambda: subprocess.run([sys.executable, "-c", code], check=True, env=defaults)
 
         scripts = FIRST_RESULT.format(which=self.which), self.peer.first_result
         self.row(
