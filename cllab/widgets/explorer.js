@@ -70,9 +70,7 @@ function render({ model, el }) {
       for (const [index, { show }] of panels.entries())
         show(masks[index], target?.[0] === index ? target.slice(1) : null, group);
       details.replaceChildren(
-        heading
-          ? element("strong", "", heading)
-          : element("span", "cllab-hint", hint),
+        heading ? element("strong", "", heading) : element("span", "cllab-hint", hint),
         ...lines.map((line) => element("div", "", line)),
       );
       asking = false;
