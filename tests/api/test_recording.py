@@ -371,6 +371,15 @@ def test_an_empty_array_is_recorded_only_over_an_empty_range(device):
         k.over(1)(x[:0], 0)
 
 
+def test_filling_or_copying_an_image_is_refused_and_changes_nothing(device):
+    img, x = cllab.image(shape=(4, 4, 4)), cllab.full((4, 4, 4), 2, np.float32)
+    for action in (lambda: img.fill(1), lambda: cllab.copy(img, x), lambda: cllab.copy(x, img)):
+        with pytest.raises(cllab.ArgumentError, match="only as a kernel's"), cllab.record():
+            action()
+    assert not img.numpy().any()
+    assert (x.numpy() == 2).all()
+
+
 def test_a_new_array_is_refused_in_a_module():
     model = types.ModuleType("model")
     model.x = cllab.zeros(8)
