@@ -1,6 +1,7 @@
 """A launch as a stand-alone program, in Python on pyopencl or in C."""
 
 import os
+import sys
 import warnings
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from cllab.tools.export.files import write_files
 from cllab.tools.export.python_program import python_program
 
 _WRITERS = {".py": python_program, ".c": c_program}
+# Python would import the program in place of one of these, also for other scripts in its folder.
+_MODULES = sys.stdlib_module_names | {"numpy", "pyopencl", "pytools", "cllab"}
 
 
 def checked_path(path: object) -> Path:
@@ -26,6 +29,11 @@ def checked_path(path: object) -> Path:
         raise ArgumentError(
             f"export cannot write {text!r}. Give a file name that ends in .py for a program on "
             "pyopencl, or in .c for one in C."
+        )
+    if Path(text).suffix == ".py" and (stem := Path(text).stem) in _MODULES:
+        raise ArgumentError(
+            f"export cannot write {text!r}, since it would hide Python's module {stem}. Choose "
+            f"another name, such as run_{stem}.py."
         )
     return absolute(Path(os.path.expanduser(text)))
 

@@ -107,17 +107,30 @@ SAVING = r"""static void save(const char *name, const void *data, size_t bytes) 
 }
 """
 
+ENLARGE_STACKS = """\
+// PoCL keeps a whole work-group's private arrays on the stack of a thread that it starts.
+static void enlarge_stacks(void) {
+#ifdef __GLIBC__
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) || pthread_attr_setstacksize(&attributes, 256 << 20) ||
+        pthread_setattr_default_np(&attributes) || pthread_attr_destroy(&attributes))
+        FAIL("Cannot enlarge the stacks of new threads.\\n");
+#endif
+}
+"""
+
 OFFER_DRIVER = """\
 #ifdef _WIN32
 #define setenv(name, value, overwrite) (void)(getenv(name) || _putenv_s(name, value))
 #endif
 
 // OpenCL may not find the driver that this was exported from, unless it is told where.
-static void offer_driver(int alone) {
+static void offer_driver(const char *wanted) {
     FILE *file = fopen(DRIVER, "rb");
     if (!file) return;
     fclose(file);
-    if (alone) setenv("OCL_ICD_VENDORS", DRIVER, 0);
+    if (contains(DEVICE, wanted) || contains(PLATFORM, wanted))
+        setenv("OCL_ICD_VENDORS", DRIVER, 0);  // which hides the other drivers
     setenv("OCL_ICD_FILENAMES", DRIVER, 0);
 """
 
@@ -148,7 +161,8 @@ static cl_device_id choose_device(const char *wanted) {
             CHECK(clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, 512, platform, NULL));
             CHECK(clGetDeviceInfo(devices[d], CL_DEVICE_NAME, 512, name, NULL));
             CHECK(clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL));
-            int score = 2 * contains(name, DEVICE) + (type == CL_DEVICE_TYPE_GPU);
+            int is_gpu = (type & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_GPU;
+            int score = 2 * contains(name, DEVICE) + is_gpu;
             if (score > best && (contains(name, wanted) || contains(platform, wanted)))
                 best = score, chosen = devices[d];
         }

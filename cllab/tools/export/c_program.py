@@ -38,8 +38,9 @@ def c_program(launch: Description, name: str, folder: str) -> Program:
         c_helpers.READING,
         *[c_helpers.READ_EXACTLY] * bool(launch.memories),
         *[c_helpers.SAVING] * bool(launch.outputs),
-        *["\n".join(_offer_driver(launch))] * bool(launch.driver),
         c_helpers.CHOOSE_DEVICE,
+        *["\n".join(_offer_driver(launch))] * bool(launch.driver),
+        *[c_helpers.ENLARGE_STACKS] * launch.large_stacks,
         c_helpers.FROM_SPIRV if launch.is_spirv else c_helpers.FROM_SOURCE,
         c_helpers.BUILDING,
         *[c_helpers.MAKE_BUFFER] * any(not each.image for each in launch.memories),
@@ -59,7 +60,7 @@ def _heading(launch: Description, name: str, folder: str) -> Iterator[str]:
     yield "//"
     yield from summary(launch.signature, launch.ndrange, "//")
     yield "//"
-    yield comment(f"    cc {source} -o {built} -lOpenCL", "//")
+    yield comment(f"    cc {source} -o {built} -lOpenCL{' -pthread' * launch.large_stacks}", "//")
     yield comment(f"    {built} [part of a device's name]", "//")
     yield ""
     yield f"#define CL_TARGET_OPENCL_VERSION {210 if launch.is_spirv else 120}"
@@ -67,11 +68,14 @@ def _heading(launch: Description, name: str, folder: str) -> Iterator[str]:
         yield "#define CL_USE_DEPRECATED_OPENCL_1_2_APIS"
     if launch.driver:
         yield "#define _POSIX_C_SOURCE 200112L  // for setenv"
+    if launch.large_stacks:
+        yield "#ifdef __linux__\n#define _GNU_SOURCE\n#include <pthread.h>\n#endif"
     yield c_helpers.INCLUDES
     yield f"#define FILES {_string(os.fsencode(folder))}"
     yield f'#define CODE "{next(iter(launch.code))}"'
     yield f"#define DEVICE {_string(launch.device.encode())}"
     if launch.driver:
+        yield f"#define PLATFORM {_string(launch.platform.encode())}"
         yield f"#define DRIVER {_string(os.fsencode(launch.driver))}"
     yield ""
 
@@ -88,9 +92,12 @@ def _steps(launch: Description) -> Iterator[str]:
     yield "cl_int status;"
     yield "find_files(argv[0]);"
     yield "\n// 1. Choose a device, and make a context and a queue for it."
+    yield 'const char *wanted = argc < 2 ? "" : argv[1];'
+    if launch.large_stacks:
+        yield "enlarge_stacks();"
     if launch.driver:
-        yield "offer_driver(argc < 2);"
-    yield 'cl_device_id device = choose_device(argc < 2 ? "" : argv[1]);'
+        yield "offer_driver(wanted);"
+    yield "cl_device_id device = choose_device(wanted);"
     yield "cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);"
     yield 'check(status, "clCreateContext");'
     yield "cl_command_queue queue ="
@@ -196,6 +203,8 @@ def _value(at: int, param: Param, value: bytes) -> Iterator[str]:
         listed = ", ".join(number + _SUFFIXES.get(type_, "") for number in numbers)
         if len(numbers) == 1:
             yield f"const cl_{type_} value_{at} = {listed};"
+        elif len(numbers) == 3:  # CUDA's have no fourth lane, as cl_float3 has
+            yield f"const cl_{type_} value_{at}[] = {{{listed}}};"
         else:
             yield f"const cl_{type_}{param.lanes} value_{at} = {{{{{listed}}}}};"
         return

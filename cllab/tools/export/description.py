@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cllab.analysis.signatures.reconcile import as_written
 from cllab.engine.binding.arguments import Argument, FixedArgument, HostArgument, NullArgument
+from cllab.engine.binding.private_memory import stack_advice
 from cllab.engine.devices.selection import active
 from cllab.engine.images.formats import opaque
 from cllab.engine.images.image_arguments import HostImageArgument, SamplerArgument
@@ -20,7 +21,7 @@ from cllab.model.errors import LaunchError
 from cllab.model.ndrange import NDRange
 from cllab.model.signature import Param, Signature
 from cllab.runtime.protocol import ImageSpec, LocalBytes, Unit
-from cllab.runtime.quirks import target_environment
+from cllab.runtime.quirks import needs_large_stacks, target_environment
 
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
@@ -48,8 +49,10 @@ class Description:
     ndrange: NDRange
     passed: tuple[Passed, ...]  # for each parameter
     device: str
+    platform: str
     driver: str  # the path of its library; empty where the system's loader knows it by name
     driver_environment: Mapping[str, str]
+    large_stacks: bool  # its private arrays may overflow the stacks of the driver's threads
 
     @property
     def memories(self) -> list[Memory]:
@@ -86,17 +89,20 @@ def describe(invocation: Invocation) -> Description:
     files = [own, *(f"library{number}.cl" for number in range(1, len(units)))]
     names = _names(call.signature.params)
     owned = {each: _passed(each, names[each.slot.position]) for each in call.arguments}
-    device = active.device
-    library = device.driver.library if device and device.info == call.backend.info else ""
+    device, info = active.device, call.backend.info
+    library = device.driver.library if device and device.info == info else ""
     return Description(
         call.signature,
         as_written(call.built.driver.name, str(units[0].code)),
         dict(zip(files, units, strict=True)),
         call.ndrange,
         tuple(owned[each.owner] for each in call.arguments),
-        call.backend.info.name,
+        info.name,
+        info.platform,
         library if os.path.isabs(library) else "",
-        target_environment() if call.backend.info.platform.startswith("Intel") else {},
+        target_environment() if info.platform.startswith("Intel") else {},
+        needs_large_stacks(info.platform)
+        and bool(stack_advice(call.signature, call.ndrange, info)),
     )
 
 
@@ -115,7 +121,9 @@ def _passed(argument: Argument, name: str) -> Passed:
     if isinstance(argument, HostArgument):
         return Memory(name, _elements(argument), argument.binding.written)
     if isinstance(argument, HostImageArgument):
-        return Memory(name, _pixels(argument), argument.slot.written, argument.spec)
+        # A driver goes by how an image is declared, whatever the kernel does with it.
+        written = argument.slot.param.access in ("write_only", "read_write")
+        return Memory(name, _pixels(argument), written, argument.spec)
     if isinstance(argument, SamplerArgument):
         return argument.value
     assert isinstance(argument, FixedArgument) and not isinstance(argument.packed, int)

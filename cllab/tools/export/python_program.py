@@ -26,12 +26,23 @@ import pyopencl as cl
 """
 
 _OFFER_DRIVER = '''
-def offer_driver(alone):
+def offer_driver(wanted):
     """OpenCL may not find the driver that this was exported from, unless it is told where."""
     if os.path.exists(DRIVER):
-        if alone:
-            os.environ.setdefault("OCL_ICD_VENDORS", DRIVER)
+        if wanted.lower() in f"{DEVICE} ({PLATFORM})".lower():
+            os.environ.setdefault("OCL_ICD_VENDORS", DRIVER)  # which hides the other drivers
         os.environ.setdefault("OCL_ICD_FILENAMES", DRIVER)
+'''
+
+_ENLARGE_STACKS = '''
+def enlarge_stacks():
+    """PoCL keeps a whole work-group's private arrays on the stack of a thread that it starts."""
+    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+    if hasattr(libc, "pthread_setattr_default_np"):
+        attributes = (ctypes.c_uint64 * 16)()  # room for a pthread_attr_t
+        libc.pthread_attr_init(attributes)
+        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(256 << 20))
+        libc.pthread_setattr_default_np(attributes)
 '''
 
 _CHOOSE_DEVICE = '''
@@ -44,7 +55,8 @@ def choose_device(wanted):
         sys.exit(f"No device has {wanted!r} in its name. Found: {', '.join(names) or 'none'}.")
     if not wanted and DEVICE not in [device.name.strip() for device in found]:
         print(f"OpenCL does not find {DEVICE}, so another device is used.", file=sys.stderr)
-    return max(fitting, key=lambda d: (d.name.strip() == DEVICE, d.type == cl.device_type.GPU))
+    gpus = [d for d in fitting if d.type & ~cl.device_type.DEFAULT == cl.device_type.GPU]
+    return max(fitting, key=lambda d: (d.name.strip() == DEVICE, d in gpus))
 '''
 
 _COMPILE = '''
@@ -58,6 +70,14 @@ def compile_file(context, name, options):
         log = program.get_build_info(context.devices[0], cl.program_build_info.LOG)
         print(log, file=sys.stderr)
         raise
+
+
+def link(context, parts):
+    try:
+        return cl.link_program(context, parts)
+    except cl.Error as error:
+        print(f"{error}. Is each function defined exactly once?", file=sys.stderr, flush=True)
+        os._exit(1)  # Intel's driver crashes if this error is freed
 '''
 
 _FIND_KERNEL = '''
@@ -110,6 +130,7 @@ def python_program(launch: Description, name: str, folder: str) -> Program:
     parts = [
         "\n".join(_heading(launch, name, folder)),
         *[_OFFER_DRIVER + _driver_settings(launch)] * bool(launch.driver),
+        *[_ENLARGE_STACKS] * launch.large_stacks,
         _CHOOSE_DEVICE,
         *[_COMPILE] * (len(launch.code) > 1),
         _FIND_KERNEL,
@@ -131,10 +152,13 @@ def _heading(launch: Description, name: str, folder: str) -> Iterator[str]:
     yield "#"
     yield comment(f"    python {shlex.quote(name)} [part of a device's name]", "#")
     yield ""
-    yield "import os\n" * bool(launch.driver) + _IMPORTS
+    if launch.large_stacks:
+        yield "import ctypes"
+    yield "import os\n" * (bool(launch.driver) or len(launch.code) > 1) + _IMPORTS
     yield f"FILES = Path(__file__).resolve().parent / {_string(folder)}"
     yield f"DEVICE = {_string(launch.device)}"
     if launch.driver:
+        yield f"PLATFORM = {_string(launch.platform)}"
         yield f"DRIVER = {_string(launch.driver)}"
     yield ""
 
@@ -148,8 +172,10 @@ def _driver_settings(launch: Description) -> str:
 
 def _steps(launch: Description) -> Iterator[str]:
     yield "# 1. Choose a device, and make a context and a queue for it."
+    if launch.large_stacks:
+        yield "enlarge_stacks()"
     if launch.driver:
-        yield "offer_driver(alone=not wanted)"
+        yield "offer_driver(wanted)"
     yield "device = choose_device(wanted)"
     yield "context = cl.Context([device])"
     yield "timed = cl.command_queue_properties.PROFILING_ENABLE"
@@ -187,7 +213,7 @@ def _build(launch: Description) -> Iterator[str]:
         yield "parts = ["
         yield from (f'    compile_file(context, "{file}", {options[file]}),' for file in options)
         yield "]"
-        yield "program = cl.link_program(context, parts)"
+        yield "program = link(context, parts)"
         return
     [file] = options
     reading = "read_bytes()" if launch.is_spirv else 'read_text(encoding="utf-8")'

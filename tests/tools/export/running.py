@@ -30,7 +30,9 @@ def command_for(path):
     prefix = require(prefixes, "OpenCL's headers (Debian: ocl-icd-opencl-dev)")[0]
     places = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
     built = path.with_suffix("")
-    subprocess.run([compiler, *STRICT, path, "-o", built, *places, "-lOpenCL"], check=True)
+    subprocess.run(
+        [compiler, *STRICT, path, "-o", built, *places, "-lOpenCL", "-pthread"], check=True
+    )
     return [built]
 
 
@@ -45,9 +47,9 @@ def run(command, *arguments):
     )
 
 
-def outputs(path):
+def outputs(path, *arguments):
     """Runs it, and gives the bytes of each array that it saves, and what it prints."""
-    done = run(command_for(path))
+    done = run(command_for(path), *arguments)
     assert (done.returncode, done.stderr) == (0, ""), done.stderr  # so also on the same device
     saved = {}
     for file in folder_of(path).glob("*.out.*"):

@@ -87,6 +87,8 @@ def test_what_cannot_be_exported_is_refused_with_the_fix(kernels, checking, tmp_
         twice.export(X)
     with pytest.raises(cllab.ArgumentError, match=r"ends in \.py"):
         twice.export(tmp_path / "k.cl", X)
+    with pytest.raises(cllab.ArgumentError, match=r"hide Python's module copy.*run_copy\.py"):
+        twice.export(tmp_path / "copy.py", X)
     with pytest.raises(cllab.ArgumentError, match="float64"):
         twice.export(tmp_path / "k.py", np.zeros(4))
     with pytest.raises(cllab.LaunchError, match="range is empty"):

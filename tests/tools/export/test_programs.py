@@ -153,6 +153,10 @@ def test_a_library_is_linked_with_its_options_and_its_log_is_shown(device, suffi
     failed = run(command_for(path))
     assert failed.returncode == 1 and "unheard_of" in failed.stderr
 
+    (folder_of(path) / "library1.cl").write_text("int minus(int x) { return x; }")
+    failed = run(command_for(path))
+    assert failed.returncode == 1 and "PROGRAM_FAILURE" in failed.stderr
+
 
 @languages
 def test_failures_are_reported_and_save_nothing(program, suffix, tmp_path):
@@ -185,3 +189,39 @@ def test_failures_are_reported_and_save_nothing(program, suffix, tmp_path):
 def test_a_program_with_no_arguments_has_no_unused_code(device, tmp_path):
     launch = cllab.compile('kernel void k() { printf("here\\n"); }').k.over(1)
     assert "here\n" in outputs(launch.export(tmp_path / "bare.c"))[1]
+
+
+@languages
+def test_the_own_device_is_found_by_its_platforms_name(program, device, suffix, tmp_path):
+    path = program.twice.export(tmp_path / f"twice{suffix}", np.ones(1, np.float32))
+    assert outputs(path, device.info.platform.upper())[0] == {"x": np.float32(2).tobytes()}
+
+
+@languages
+def test_an_output_image_may_be_left_unwritten(device, suffix, tmp_path):
+    source = "kernel void k(write_only image2d_t to, global int *w) { *w = get_image_width(to); }"
+    launch = cllab.compile(source).k.over(1)
+    path = launch.export(tmp_path / f"k{suffix}", np.zeros((2, 3), "f4"), np.zeros(1, "i4"))
+    assert outputs(path)[0]["w"] == np.int32(3).tobytes()
+
+
+@languages
+def test_cudas_vectors_of_three_have_no_padding(device, suffix, tmp_path):
+    source = "__global__ void k(float *y, float3 v, bool on) { y[0] = v.z + on; }"
+    launch = cllab.compile(source, language="cuda").k.over(groups=1, local=1)
+    path = launch.export(tmp_path / f"k{suffix}", np.zeros(1, np.float32), (1, 2, 3), True)
+    assert outputs(path)[0] == {"y": np.float32(4).tobytes()}
+
+
+@languages
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can the stacks be enlarged")
+def test_private_arrays_may_be_as_large_as_in_the_lab(device, suffix, tmp_path):
+    source = """kernel void k(global int *y, int n) {
+        volatile int own[16384];
+        for (int i = 0; i < n; i++) own[i] = i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        y[get_global_id(0)] = own[y[get_global_id(0)]];
+    }"""
+    y = np.arange(256, dtype=np.int32)
+    path = cllab.compile(source).k.over(256, local=256).export(tmp_path / f"k{suffix}", y, 256)
+    assert outputs(path)[0] == {"y": y.tobytes()}
