@@ -98,7 +98,8 @@ class OpenCLFrontEnd:
         word = rf"\b{re.escape(name)}\b"
         test = rf"(#\s*ifn?def|\bdefined)[\s(]*{word}"
         is_tested = re.search(test, text)
-        if re.search(rf"#\s*define\s+{word}", text) and not is_tested:
+        own = re.search(rf"#\s*define\s+{word}", text)
+        if own and not (is_tested and is_tested.start() < own.start()):
             return (
                 f"the source has its own #define {name}, which would override every value. Put it "
                 f"between #ifndef {name} and #endif."

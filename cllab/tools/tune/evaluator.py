@@ -1,6 +1,5 @@
 """One worker of a sweep: it builds, verifies and times one configuration after another."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,17 +7,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from cllab.engine.binding.arguments import Argument
-from cllab.engine.binding.markers import Out, bare
 from cllab.engine.build.builds import KernelBuilds, ProgramBuilds
 from cllab.engine.devices.device import Device
 from cllab.model import errors
 from cllab.model.estimate import Standing
 from cllab.model.outcome import Outcome, Status
-from cllab.model.suggestions import nearest
 from cllab.runtime.protocol import KILLED
 from cllab.runtime.quirks import quirks_of
 from cllab.tools.bench.lock import DeviceLock
@@ -26,6 +21,7 @@ from cllab.tools.bench.rehearsal import Benchmark
 from cllab.tools.bench.repeating import BenchBuffers, Trial
 from cllab.tools.bench.sampling import ENOUGH_ROUNDS, race, screen
 from cllab.tools.tune.keys import digest
+from cllab.tools.tune.outputs import Outputs, skips_work
 from cllab.tools.tune.problem import Plan, Problem, chosen_kernel, split_keys
 from cllab.tools.tune.vectors import VectorLauncher
 
@@ -33,7 +29,6 @@ from cllab.tools.tune.vectors import VectorLauncher
 _PATIENCE_SECONDS = {"cpu": 0.03, "gpu": 0.005}
 _FINAL_SECONDS = 0.5
 _BUILD_SECONDS = 120
-_POISON = 0xFF  # NaN in every float type
 
 _STATUSES: dict[type[errors.Error], Status] = {
     errors.BuildError: "build failed",
@@ -42,7 +37,7 @@ _STATUSES: dict[type[errors.Error], Status] = {
     errors.DataLost: "crashed",
 }
 
-Outputs = dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]
 Fall = tuple[int, Outcome]  # which of a task's plans failed after all, and how
 
 
@@ -63,7 +58,8 @@ class Evaluator:
         self._patience = _PATIENCE_SECONDS.get(device.kind, 0.0)
         self._compiles_at_launch = quirks_of(device.info).compiles_at_first_launch
         self._buffers: BenchBuffers | None = None
-        self._standard: tuple[str, Outputs] = ("", {})  # what others were last compared with
+        self._standard: tuple[str, Arrays] = ("", {})  # what others were last compared with
+        self._has_state = False  # a launch may have changed a program-scope variable
         self._stopped = False
 
     def screen(self, plan: Plan, bar: Callable[[], float]) -> Outcome:
@@ -71,8 +67,9 @@ class Evaluator:
         try:
             self._start()
             with self._lock.host_work():
-                benchmark = self._build(plan)
-                copies, outputs = self._fresh_copies(benchmark)
+                benchmark = self._build_afresh(plan)
+                outputs = Outputs(benchmark.call, self._problem.reference)
+                copies = outputs.copies
                 if self._compiles_at_launch:
                     with self._attempt():
                         benchmark.rehearse(copies)
@@ -98,11 +95,11 @@ class Evaluator:
                 outputs = self._outputs(other)
         except _Failure as failure:
             return failure.finalist, failure.outcome
-        reference = replace(self._problem.reference, expected=self._standard[1])
+        reference = replace(self._problem.reference, expected=self._standard[1]).of_outputs(outputs)
         with self._lock.host_work():
             for name in reference.expected:
                 if name in outputs and (mismatch := reference.mismatch(name, outputs[name])):
-                    skips = _skips_work(reference.expected[name], outputs[name])
+                    skips = skips_work(reference.expected[name], outputs[name])
                     return Outcome("disagrees", mismatch, does_more=skips)
         return Outcome("ok")
 
@@ -151,6 +148,13 @@ class Evaluator:
             self._buffers = BenchBuffers(session)
         return self._buffers
 
+    def _build_afresh(self, plan: Plan) -> Benchmark:
+        """A worker keeps its programs, and so whatever their variables were left at."""
+        if self._has_state:
+            self.close()
+            self._has_state = False
+        return self._build(plan)
+
     def _build(self, plan: Plan) -> Benchmark:
         watchdog = threading.Timer(_BUILD_SECONDS, self._backend.session().runtime.close)
         watchdog.daemon = True
@@ -161,42 +165,24 @@ class Evaluator:
         finally:
             watchdog.cancel()
         kernel = KernelBuilds(program, chosen_kernel(program, self._problem.kernel))
+        self._has_state |= kernel.signature.stateful
         launcher = VectorLauncher(kernel, plan.request, backend=self._backend)
         with self._attempt():
             arguments = split_keys({**self._problem.values, **plan.values})
             return Benchmark(launcher.prepare(*arguments), self._backend)
 
-    def _outputs(self, plan: Plan) -> Outputs:
+    def _outputs(self, plan: Plan) -> Arrays:
         with self._lock.host_work():
-            benchmark = self._build(plan)
-            copies, outputs = self._fresh_copies(benchmark)
+            benchmark = self._build_afresh(plan)
+            outputs = Outputs(benchmark.call, self._problem.reference)
         with self._lock.timing(), self._attempt():
-            benchmark.rehearse(copies)
-        return outputs
-
-    def _fresh_copies(self, benchmark: Benchmark) -> tuple[list[object], Outputs]:
-        """Arguments on which doing nothing cannot look right, and the outputs among them."""
-        reference, given = self._problem.reference, benchmark.call.copied_values()
-        copies = list(map(bare, given))
-        outputs = _checked_outputs(benchmark, copies, list(reference.expected))
-        for argument, copy in zip(benchmark.call.arguments, copies, strict=True):
-            if isinstance(given[argument.owner.slot.position], Out):
-                np.asarray(copy).reshape(-1).view(np.uint8)[:] = _POISON
-            elif not reference.expected and _is_only_written(argument, benchmark.call.arguments):
-                np.asarray(copy).reshape(-1).view(np.uint8)[:] = 0  # it may hold the answer already
-        params = benchmark.call.built.signature.params
-        inputs = {key for param in params if param.const for key in (param.name, param.keyword)}
-        for name in reference.expected.keys() - inputs:
-            if not reference.mismatch(name, outputs[name]):
-                outputs[name][...] = 0
-        return copies, outputs
+            benchmark.rehearse(outputs.copies)
+        return outputs.arrays
 
     def _judge(self, outputs: Outputs) -> str:
-        reference = self._problem.reference
-        for name in reference.expected:
-            if mismatch := reference.mismatch(name, outputs[name]):
-                raise _Failure(Outcome("wrong", mismatch))
-        return "" if reference.expected else digest(outputs)
+        if mismatch := outputs.mismatch():
+            raise _Failure(Outcome("wrong", mismatch))
+        return "" if self._problem.reference.expected else digest(outputs.arrays)
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:
@@ -239,58 +225,6 @@ def _blaming(finalist: int) -> Iterator[None]:
     except _Failure as failure:
         failure.finalist = finalist
         raise
-
-
-def _skips_work(standard: NDArray[Any], other: NDArray[Any]) -> bool:
-    """Whether they differ only where `standard` is as an unwritten output starts: 0 or poison."""
-    if standard.dtype.names or standard.shape != other.shape:
-        return False
-    differing = np.ascontiguousarray(standard[~np.isclose(standard, other, equal_nan=True)])
-    return set(np.unique(differing.view(np.uint8)).tolist()) in ({0}, {_POISON})
-
-
-def _is_only_written(argument: Argument, arguments: Sequence[Argument]) -> bool:
-    """Whether it is an array that no parameter reads."""
-    sharers = [a for a in arguments if a.owner is argument.owner or a.value is argument.value]
-    unread = not any(each.slot.read for each in sharers)
-    return argument.shape is not None and argument.slot.written and unread
-
-
-def _checked_outputs(
-    benchmark: Benchmark, copies: Sequence[object], expected: Sequence[str]
-) -> Outputs:
-    """The arrays that the kernel may write or that are expected, by the name that `expect` uses."""
-    arrays, writable, outputs = [], set(), {}
-    for argument, copy, given in zip(
-        benchmark.call.arguments, copies, benchmark.call.values, strict=True
-    ):
-        if isinstance(copy, np.ndarray) and argument.shape is not None:
-            slot = argument.slot
-            name = slot.param.keyword if slot.param.keyword in expected else slot.param.name
-            name = name or f"arg{slot.position}"
-            arrays.append(name)
-            if not slot.param.const:
-                writable.add(name)
-            if slot.written or name in writable or name in expected:
-                outputs[name] = copy.reshape(getattr(bare(given), "shape", copy.shape))
-                if (
-                    slot.param.lanes == 3
-                    and not expected
-                    and copy.size == 4 * math.prod(argument.shape)
-                ):
-                    outputs[name] = copy.reshape(-1, 4)[:, :3]  # the fourth lane is padding
-    for name in expected:
-        if name not in arrays:
-            raise errors.ArgumentError(
-                f"cllab.tune: expect names {name}, but the arrays of {benchmark.name} are "
-                f"{', '.join(arrays) or 'none'}.{nearest(str(name), arrays)}"
-            )
-    if expected and writable.isdisjoint(expected):
-        raise errors.ArgumentError(
-            f"cllab.tune: expect names only const arrays of {benchmark.name}, so it would verify "
-            f"nothing. Add {' or '.join(sorted(writable)) or 'an output'}."
-        )
-    return outputs
 
 
 def _cause(error: errors.Error) -> str:

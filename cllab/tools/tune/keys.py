@@ -11,6 +11,7 @@ import numpy as np
 from cllab.engine.binding.markers import Local, Out
 from cllab.engine.images.named import named_format
 from cllab.engine.images.sampler import Sampler
+from cllab.model.errors import ArgumentError
 from cllab.tools.tune.reference import Reference
 
 
@@ -42,7 +43,16 @@ def _feed(hashed: Any, value: object) -> None:
     elif isinstance(value, str | bytes | int | float | None):
         hashed.update(f"{value!a};".encode())
     else:
-        hashed.update(pickle.dumps(value))
+        try:
+            hashed.update(pickle.dumps(value))
+        except (TypeError, AttributeError, pickle.PicklingError):
+            array = np.asarray(value)  # of a memoryview, say
+            if array.dtype.hasobject:
+                raise ArgumentError(
+                    f"cllab.tune: file= cannot tell when a {type(value).__name__} has changed. "
+                    "Pass a numpy array or a number."
+                ) from None
+            _feed(hashed, array)
 
 
 def _tagged(value: object) -> tuple[str, dict[str, object]] | None:

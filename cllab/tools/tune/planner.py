@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 
+from cllab.analysis.source.options import parse_options
 from cllab.frontends.interface import FrontEnd
 from cllab.model.errors import ArgumentError
 from cllab.model.outcome import Config
@@ -34,6 +35,8 @@ class Planner:
         options, defines = _options(config), defines_of(config)
         if (code := repr((options, defines))) not in self._variants:
             base = self._read(options)[0]
+            for name, _ in parse_options(options or "").defines:  # the source must not override it
+                self.check_define(name, used_elsewhere=True, varies=False)
             self._variants[code] = base.with_defines(defines) if defines else base
         request = range_of(self.kernel or "cllab.tune", self._over, config, self._values)
         request = request.with_rounding("cllab.tune", self._round_up)

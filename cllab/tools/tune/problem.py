@@ -1,5 +1,6 @@
 """What a sweep asks of a worker. All of it can be pickled."""
 
+import contextlib
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cllab.engine.binding.markers import Local, Out, bare
+from cllab.engine.binding.misfit import Misfit
 from cllab.engine.binding.ranges import RangeRequest
 from cllab.engine.build.builds import ProgramBuilds
 from cllab.engine.devices.incoming import await_value
 from cllab.engine.images.image import Image
+from cllab.engine.images.photos import is_photo, photo_pixels
 from cllab.engine.launch.argument_copies import image_pixels
 from cllab.engine.memory.array import Array
 from cllab.frontends.interface import FrontEnd
@@ -108,6 +111,9 @@ def on_host(value: Any) -> object:
     await_value(value)
     if isinstance(value, Image):
         return image_pixels(value)
+    if is_photo(value):  # a file may change between sweeps, and a worker may not have it
+        with contextlib.suppress(Misfit):  # binding says what is wrong, and for which parameter
+            return photo_pixels(value)
     return value.numpy() if isinstance(value, Array) else value
 
 

@@ -2,8 +2,8 @@
 
 import numbers
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +22,16 @@ class Reference:
     expected: Mapping[str, Any]
     rtol: float | None = None
     atol: float | None = None
+    has_floats: bool = False  # among the outputs. `rtol` is then not meant for the integers
 
     def __post_init__(self) -> None:
         for name, given in (("rtol", self.rtol), ("atol", self.atol)):
             if given is not None and not (isinstance(given, numbers.Real) and given >= 0):
                 raise ArgumentError(f"cllab.tune: {name} is a number from 0, not {given!r}.")
+
+    def of_outputs(self, outputs: Mapping[str, NDArray[Any]]) -> Self:
+        judged = (outputs[name].dtype for name in self.expected if name in outputs)
+        return replace(self, has_floats=any(map(_has_floats, judged)))
 
     def mismatch(self, name: str, got: NDArray[Any]) -> str:
         """Says where the array is wrong; empty if it is right."""
@@ -54,7 +59,7 @@ class Reference:
 
     def tolerances(self, dtype: np.dtype[Any], wanted: NDArray[Any]) -> tuple[float, float]:
         if dtype.kind not in "fc":
-            return self.rtol or 0, self.atol or 0
+            return 0 if self.has_floats else self.rtol or 0, self.atol or 0
         rtol = _RTOL[np.finfo(dtype).bits // 8] if self.rtol is None else self.rtol
         if self.atol is not None:
             return rtol, self.atol
@@ -62,6 +67,12 @@ class Reference:
         sizes = np.abs(wanted[:: wanted.size // _MAGNITUDE_SAMPLES | 1].astype(np.complex128))
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         return rtol, rtol * float(np.percentile(sizes, 50, method="lower")) if sizes.size else 0
+
+
+def _has_floats(dtype: np.dtype[Any]) -> bool:
+    return dtype.base.kind in "fc" or any(
+        _has_floats(dtype.base[name]) for name in dtype.base.names or ()
+    )
 
 
 def _verdict(name: str, judge: Callable[[NDArray[Any]], object], got: NDArray[Any]) -> bool:

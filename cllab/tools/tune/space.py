@@ -124,7 +124,7 @@ def _define_axes(defines: object) -> dict[str, Sequence[Any]]:
             f'cllab.tune: defines takes a dict, such as {{"TILE": [8, 16]}}, not {defines!r}.'
         )
     refuse_columns(defines or (), (*NOT_DEFINES, *_RESULT_COLUMNS))
-    return {name: _distinct(values) for name, values in (defines or {}).items()}
+    return {str(name): _distinct(values) for name, values in (defines or {}).items()}
 
 
 def refuse_columns(names: Iterable[str], columns: Sequence[str]) -> None:
@@ -145,6 +145,8 @@ def _listed_axis(configs: object, taken: Sequence[str], options: object) -> list
             '[{"TILE": 8, "local": 64}, {"TILE": 16, "local": 256}].'
         )
     listed = [_without_results(each) for each in given]
+    if "local" in taken and all(each.get("local") is None for each in listed):
+        listed = [{n: v for n, v in each.items() if n != "local"} for each in listed]
     names = list(listed[0])
     refuse_columns(names, _RESULT_COLUMNS)
     for number, each in enumerate(listed):
@@ -167,9 +169,10 @@ def _listed_axis(configs: object, taken: Sequence[str], options: object) -> list
 
 def _without_results(config: Mapping[str, object]) -> dict[str, object]:
     """A row of `sweep.results` is a configuration too."""
-    if not config.keys() >= set(_RESULT_COLUMNS):
-        return dict(config)
-    return dict(itertools.takewhile(lambda item: item[0] != "status", config.items()))
+    named = {str(name): value for name, value in config.items()}  # a SpecId may be a number
+    if not named.keys() >= set(_RESULT_COLUMNS):
+        return named
+    return dict(itertools.takewhile(lambda item: item[0] != "status", named.items()))
 
 
 def _options_axis(options: object) -> Sequence[object]:

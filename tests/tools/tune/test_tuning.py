@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from PIL import Image
 
 import cllab
 from cllab.engine.images.named import named_format
@@ -212,7 +213,7 @@ def test_a_module_without_names_is_tuned_by_spec_id_and_position(device):
     value = b.spec_constant(f32, 0.0, spec_id=3)
     with b.kernel("store", [b.type_pointer(f32)]) as (array,):
         b.store(array, value)
-    sweep = cllab.tune(b.build(), (X[:1],), over=1, defines={"3": [5, 6]}, expect={"arg0": 6})
+    sweep = cllab.tune(b.build(), (X[:1],), over=1, defines={3: [5, 6]}, expect={"arg0": 6})
     assert column(sweep, "3") == {5: "wrong", 6: "ok"}
 
 
@@ -256,3 +257,34 @@ def test_in_a_terminal_the_bar_is_one_line(device):
     shown = os.read(ours, 4096).decode()
     os.close(ours)
     assert shown.count("\n") == 1 and f"\r[{'#' * 24}] 1/1 in " in shown
+
+
+def test_a_picture_that_changed_on_disk_is_measured_again(device, tmp_path):
+    source = """kernel void k(read_only image2d_t photo, global float *y) {
+        y[0] = read_imagef(photo, (int2)(0, 0)).x;
+    }"""
+    path, file = tmp_path / "photo.png", tmp_path / "sweep.jsonl"
+    for red, status in [(255, "ok"), (0, "wrong")]:
+        Image.new("RGB", (2, 2), (red, 0, 0)).save(path)
+        sweep = cllab.tune(source, (path, 0 * X[:1]), over=1, expect={"y": 1}, file=file)
+        assert sweep.results[0]["status"] == status
+
+
+def test_a_memoryview_is_stored_by_its_contents(device, tmp_path):
+    for x, status in [(X, "ok"), (X + 1, "wrong")]:
+        sweep = tune(args=(memoryview(x), 0 * X, 1), file=tmp_path / "sweep.jsonl")
+        assert column(sweep, "MODE") == {0: status}
+
+
+def test_rows_without_a_group_size_can_be_tried_with_some(device):
+    sweep = tune(defines={}, configs=tune().results, local=[2, 4])
+    assert column(sweep, "local") == {2: "ok", 4: "ok"}
+
+
+@pytest.mark.parametrize(
+    "swept", [{"defines": {"N": [1, 2]}}, {"options": ["", "-DN=2"]}], ids=["defines", "options"]
+)
+def test_a_define_that_the_source_overrides_is_refused(device, swept):
+    source = "#define N 1\n#ifdef N\nkernel void k(global float *y) { y[0] = N; }\n#endif"
+    with pytest.raises(cllab.ArgumentError, match="its own #define N"):
+        cllab.tune(source, (X,), over=1, **swept)
