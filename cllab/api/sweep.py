@@ -61,8 +61,7 @@ class Sweep:
         """
         result, plan = self._winner()
         if result.device not in self._launches:
-            values = {**self._values, **plan.values}
-            self._launches[result.device] = BestLaunch(self._built(plan), plan.request, values)
+            self._launches[result.device] = BestLaunch(self._built(plan), plan, self._values)
         return self._launches[result.device]
 
     @property

@@ -18,8 +18,10 @@ from cllab.engine.devices.work import Run
 from cllab.engine.memory.shapes import Shape
 from cllab.model.errors import ArgumentError
 from cllab.model.ndrange import NDRange
-from cllab.tools.tune.problem import Values, split_keys
+from cllab.tools.tune.problem import Plan, Values, split_keys
 from cllab.tools.tune.vectors import VectorLauncher, own_shape
+
+_MOST_EACH = 1024  # elements that one work-item is taken to cover
 
 
 class VectorLaunch(Launch, VectorLauncher):
@@ -41,9 +43,10 @@ class VectorKernel(Kernel):
 class BestLaunch(VectorLaunch):
     """`sweep.best`. Its range suits the arrays of the sweep, so it refuses those of other sizes."""
 
-    def __init__(self, kernel: Kernel, request: RangeRequest, tuned_on: Values) -> None:
-        super().__init__(kernel, request)
-        self._tuned_on = tuned_on
+    def __init__(self, kernel: Kernel, plan: Plan, fixed: Values) -> None:
+        super().__init__(kernel, plan.request)
+        self._tuned_on = {**fixed, **plan.values}
+        self._chosen = plan.values.keys()  # the arguments that are part of the configuration
 
     def adapted(
         self, request: RangeRequest, values: Sequence[object]
@@ -55,16 +58,27 @@ class BestLaunch(VectorLaunch):
                 shape, wanted = _shape(slot, value), _shape(slot, original)
                 if shape is not None and wanted is not None and not _fits(shape, wanted):
                     raise self._refusal(slot, f"has shape {shape}", f"shape {wanted}")
-            elif self._outgrows(value, original):
-                raise self._refusal(slot, f"is {value}", f"{original}")
+            elif isinstance(value, int | np.integer) and isinstance(original, int | np.integer):
+                is_chosen = self._chosen & {slot.position, slot.param.name, slot.param.keyword}
+                outgrows = value > original > 1 and self._made_the_range(int(original))
+                if outgrows or (is_chosen and value != original):
+                    raise self._refusal(slot, f"is {value}", f"{original}")
         return super().adapted(request, values)
 
-    def _outgrows(self, value: object, original: object) -> bool:
-        """Whether a number that the range seems to be made from has grown."""
-        if not (isinstance(value, int | np.integer) and isinstance(original, int | np.integer)):
-            return False
+    def _made_the_range(self, number: int) -> bool:
+        """Whether a size seems to be a share of it, perhaps rounded up, or up to whole groups."""
         sizes = self.request.sizes or ()
-        return bool(value > original > 1) and any(n > 1 and not original % n for n in sizes)
+        if any(size > 1 and not number % size for size in sizes):
+            return True
+        shapes = filter(None, map(own_shape, self._tuned_on.values()))
+        if number > max(map(math.prod, shapes), default=0):
+            return False  # it counts no array's elements
+        shares = {-(-number // each) for each in range(1, _MOST_EACH + 1)}
+        return any(
+            size > 1 and size in (share, -(-share // side) * side if share > side else 0)
+            for size, side in zip(sizes, self.request.local or (1, 1, 1), strict=False)
+            for share in shares
+        )
 
     def _refusal(self, slot: Slot, given: str, wanted: str) -> ArgumentError:
         sizes, local = self.request.sizes, self.request.local

@@ -172,7 +172,7 @@ def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[Fr
     if isinstance(given, Module | bytes):
         given, options = Program(spirv_front_end(given, options=options)), ""
     if is_text:
-        files = [_source_file(part, is_listed=part is not given) for part in parts]
+        files = [_source_file(part) for part in parts]
         has_cuda = any(is_cuda(file.text) for file in files if not file.name)
         language = language_of([file.name for file in files], "cuda" if has_cuda else None)
         return front_end_of(make_unit(files, None, (), options, (), language)), name
@@ -190,10 +190,10 @@ def _program(given: object, name: str, options: str | Sequence[str]) -> tuple[Fr
     return given.program.front_end.refreshed(), given.name
 
 
-def _source_file(part: PathLike, *, is_listed: bool) -> SourceFile:
-    """In a list, a file may have any suffix, as for `cllab.load`."""
+def _source_file(part: PathLike) -> SourceFile:
+    """A file may have any suffix, as for `cllab.load`."""
     if isinstance(part, str) and not _names_file(part, (".cl", *CUDA_SUFFIXES)):
-        is_path = is_listed and set(part).isdisjoint("\n;{#")
+        is_path = set(part).isdisjoint("\n;{#")
         return read_file(part) if is_path else SourceFile("", part)
     return read_file(part)
 

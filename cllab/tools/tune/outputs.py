@@ -41,12 +41,17 @@ class Outputs:
                 array = _unpadded(array, array.size)
             self.arrays[name] = array
         self._reference = replace(reference, expected=expected).of_outputs(self.arrays)
-        for argument, copy_ in zip(call.arguments, self.copies, strict=True):
+        poisoned = []
+        for argument in call.arguments:
             sharers = self._sharers(argument)
             if all(isinstance(given[each.slot.position], Out) for each in sharers):
-                _fill(copy_, _POISON)
+                _fill(self.copies[argument.slot.position], _POISON)
+                poisoned.append(argument)
             elif not expected and _is_only_written(argument, sharers):
-                _fill(copy_, 0)  # it may hold the answer already
+                _fill(self.copies[argument.slot.position], 0)  # it may hold the answer already
+        for name in expected:
+            if self._arguments[name] in poisoned:
+                self._reference.clear_matches(name, self.arrays[name])
         self._lost_inputs = [
             name for name in expected if self._cleared_if_right(name) and self._is_read(name)
         ]
@@ -59,7 +64,7 @@ class Outputs:
             name = self._lost_inputs[0]
             return (
                 f"{mismatch} {name} passed expect before the launch, so it started as zeros. If "
-                f"it is also an input, expect values that the kernel has to change."
+                "it is also an input, expect values that the kernel has to change."
             )
         return mismatch
 

@@ -40,6 +40,11 @@ class Reference:
             return "" if _verdict(name, expected, got) else f"{name} fails the function in expect."
         return self._compare(name, got, _shaped(name, np.asarray(expected), got))
 
+    def clear_matches(self, name: str, poisoned: NDArray[Any]) -> None:
+        """Zeroes each element whose poison happens to be its right value: NaN, -1 or True."""
+        if not callable(expected := self.expected[name]):
+            _clear_matches(poisoned, _shaped(name, np.asarray(expected), poisoned))
+
     def _compare(self, name: str, got: NDArray[Any], expected: NDArray[Any]) -> str:
         if fields := got.dtype.names:
             found = (self._compare(f"{name}[{f!r}]", got[f], expected[f]) for f in fields)
@@ -67,6 +72,13 @@ class Reference:
         sizes = np.abs(wanted[:: wanted.size // _MAGNITUDE_SAMPLES | 1].astype(np.complex128))
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         return rtol, rtol * float(np.percentile(sizes, 50, method="lower")) if sizes.size else 0
+
+
+def _clear_matches(got: NDArray[Any], expected: NDArray[Any]) -> None:
+    for field in got.dtype.names or ():
+        _clear_matches(got[field], expected[field])
+    if not got.dtype.names:
+        got[_same(got.view(np.uint8) != 0 if got.dtype == bool else got, expected)] = 0
 
 
 def _has_floats(dtype: np.dtype[Any]) -> bool:

@@ -34,7 +34,9 @@ def setting(what: str, given: Any, config: Config) -> Any:
     return caller(what, given, config)(config) if callable(given) else given
 
 
-def caller(what: str, function: Any, names: Collection[str]) -> Callable[[Config], Any]:
+def caller(
+    what: str, function: Any, names: Collection[str], read: Callable[[Any], Any] = lambda x: x
+) -> Callable[[Config], Any]:
     """A function is passed the settings that it names, or else all of them as one dict."""
     params = list(inspect.signature(function).parameters.values())
     named = [param.name for param in params if param.name in names]
@@ -49,8 +51,9 @@ def caller(what: str, function: Any, names: Collection[str]) -> Callable[[Config
     def call(config: Config) -> Any:
         try:
             if takes_dict:
-                return function(dict(config))
-            return function(**(config if takes_all else {name: config[name] for name in named}))
+                return read(function(dict(config)))
+            given = config if takes_all else {name: config[name] for name in named}
+            return read(function(**given))
         except Exception as error:
             hint = f" Its parameters can be {', '.join(config) or 'none'}." if unknown else ""
             raise ArgumentError(

@@ -38,6 +38,7 @@ class Space:
         configs: object = None,
     ) -> None:
         axes = _define_axes(defines)
+        options = options.tolist() if isinstance(options, np.ndarray) else options
         if options and not isinstance(options, str):
             axes["options"] = _options_axis(options)
         if local is not None and not callable(local):
@@ -60,7 +61,7 @@ class Space:
         self.size = math.prod(self.shape)
         self._local = caller("local", local, self.names) if callable(local) else None
         names = [*self.names, *["local"] * callable(local)]
-        self._where = None if where is None else caller("where", where, names)
+        self._where = None if where is None else caller("where", where, names, bool)
 
     def config(self, point: Sequence[int]) -> Config | None:
         """None if `where` rules it out."""
@@ -204,6 +205,8 @@ def _distinct(values: object) -> Sequence[object]:
                 f"cllab.tune: {values} has over {_MAX_RANGE:,} values. Give it a larger step."
             )
         return values
+    if isinstance(values, np.ndarray) and not values.ndim:
+        values = values[()]
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]
     return list({repr(value): value for value in map(_plain, _bounded(values))}.values())

@@ -73,3 +73,20 @@ def test_a_launch_of_the_kernel_is_no_precedent_for_the_best(device):
         with pytest.raises(cllab.ArgumentError, match=r"x has shape \(16,\)"):
             sweep.best(given, y)
     assert sweep.best.bench(x[:8], y[:8]).median > 0
+
+
+FILL = """kernel void fill(global float *y, int n, int each, int steps) {
+    for (int i = get_global_id(0) * each, j = 0; j < each && i < n; i++, j++) y[i] = steps;
+}"""
+
+
+@pytest.mark.parametrize(("over", "local"), [(17, None), (24, [8])])
+def test_the_best_refuses_numbers_that_its_rounded_range_would_not_cover(device, over, local):
+    y = np.zeros(100, np.float32)
+    best = cllab.tune(FILL, (y, 50, lambda: 3, 2), over=over, local=local).best
+    with pytest.raises(cllab.ArgumentError, match=r"n is 100, but .* chosen for 50"):
+        best(y, 100, 3, 2)
+    with pytest.raises(cllab.ArgumentError, match=r"each is 1, but .* chosen for 3"):
+        best(y, 50, 1, 2)
+    best(y, 40, 3, 7)
+    equal(y, [7] * 40 + [0] * 60)

@@ -59,3 +59,13 @@ def test_each_configuration_gets_new_program_scope_variables(device):
     if {row["status"] for row in sweep.results} == {"build failed"}:
         pytest.skip("the device has no program-scope variables")
     assert column(sweep, "local") == dict.fromkeys([1, 2, 4], "ok")
+
+
+@pytest.mark.parametrize(
+    ("type_", "dtype", "value"), [("bool", bool, 1), ("int", "i4", -1), ("float", "f4", np.nan)]
+)
+def test_an_unwritten_element_is_wrong_whatever_is_expected_of_it(device, type_, dtype, value):
+    source = kernel(f"global {type_} *y, float v", "if (i || !MODE) y[i] = i < 4 ? v : 0;")
+    expect = {"y": np.array([value] * 4 + [0] * 4, dtype)}
+    args = (cllab.out(np.zeros(8, dtype)), value)
+    assert statuses(source, args, expect) == {0: "ok", 1: "wrong"}

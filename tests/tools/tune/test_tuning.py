@@ -288,3 +288,12 @@ def test_a_define_that_the_source_overrides_is_refused(device, swept):
     source = "#define N 1\n#ifdef N\nkernel void k(global float *y) { y[0] = N; }\n#endif"
     with pytest.raises(cllab.ArgumentError, match="its own #define N"):
         cllab.tune(source, (X,), over=1, **swept)
+
+
+def test_a_file_of_any_suffix_and_settings_from_numpy(device, tmp_path):
+    path = tmp_path / "twice.ocl"
+    path.write_text(SOURCE)
+    sweep = tune(str(path), defines={"MODE": np.array(0)}, options=np.array(["", "-w"]))
+    assert column(sweep, "options") == {"": "ok", "-w": "ok"}
+    with pytest.raises(cllab.ArgumentError, match="the function for where failed"):
+        tune(where=lambda MODE: X > MODE)
