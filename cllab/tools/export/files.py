@@ -58,6 +58,8 @@ def _write_all(path: Path, folder: Path, program: Program) -> None:
     for name in [*reversed(contents), *(n for n in program.outputs if n not in earlier_outputs)]:
         if os.path.lexists(place(name)) and not is_own(name):
             raise _refusal(place(name), was_own=name in earlier)
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise _refusal(folder, was_own=False)
     sums = {name: [_checksum(content)] for name, content in contents.items()}
     outputs = sorted({*earlier_outputs, *program.outputs})
     folder.mkdir(parents=True, exist_ok=True)

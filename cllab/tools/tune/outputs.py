@@ -64,7 +64,7 @@ class Outputs:
             name = self._lost_inputs[0]
             return (
                 f"{mismatch} {name} passed expect before the launch, so it started as zeros. If "
-                "it is also an input, expect values that the kernel has to change."
+                "it is also an input, give it values that the kernel has to change."
             )
         return mismatch
 

@@ -96,6 +96,9 @@ def test_what_cannot_be_exported_is_refused_with_the_fix(kernels, checking, tmp_
     with pytest.raises(cllab.KernelFault, match=r"x\[4\]"):
         twice.over(5).export(tmp_path / "k.py", X)
     assert not contents(tmp_path)
+    (tmp_path / "k_py_files").touch()
+    with pytest.raises(cllab.ArgumentError, match="k_py_files, since export did not write it"):
+        twice.export(tmp_path / "k.py", X)
     (tmp_path / "file").touch()
     with pytest.raises(cllab.ArgumentError, match="cannot write"):
         twice.export(tmp_path / "file" / "k.py", X)
