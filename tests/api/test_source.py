@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab.analysis.source.joining import joined
+from cllab.analysis.source.joining import Clash, joined
 
 
 def result(program, dtype=np.float32):
@@ -61,8 +61,46 @@ def test_units_that_read_one_text_differently_are_refused(device):
 def test_a_macro_ends_with_its_unit_and_static_variables_stay_apart():
     text = joined(["#define N 1\nint a(void) { return N; }\n", "int b(int N) { return N; }\n"])
     assert text.index("return N") < text.index("#undef N") < text.index("int b")
-    assert joined(["static global int count;\n"] * 2) is None
+    with pytest.raises(Clash, match="static variables"):
+        joined(["static global int count;\n"] * 2)
     assert joined(["static constant int table[] = {1, 2};\n"] * 2).count("table") == 1
+
+
+OVERLOAD = "static int __attribute__((overloadable)) g({} v) {{ return {}; }}\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "library", "options", "cause"),
+    [
+        ("#pragma pack(1)\n", "return sizeof(struct { char c; int i; }) / 8;", "", r"pack\(1\)"),
+        ('_Pragma("pack(1)")\n', "return sizeof(struct { char c; int i; }) / 8;", "", "pack"),
+        (OVERLOAD.format("int", 2), "return g(0);", "", "overloads of g"),
+        ("", "return __FAST_RELAXED_MATH__;", "-cl-fast-relaxed-math", "different options"),
+    ],
+)
+def test_one_text_that_would_mean_something_else_is_refused(device, head, library, options, cause):
+    own = OVERLOAD.format("float", 1) * ("g(" in library)
+    cllab.library("apart", f"{own}int one(void) {{ {library} }}", options=options)
+    text = head + "int one(void); kernel void k(global int *x) { x[0] = one(); }"
+    program = cllab.compile(text, link="apart")
+    assert result(program, np.int32) == 1
+    with pytest.raises(cllab.BuildError, match=f"cannot be one text: .*{cause}"):
+        _ = program.source
+
+
+def test_a_header_may_pack_its_structs_and_have_overloads():
+    header = "#pragma pack(push, 1)\nstruct S { int i; };\n#pragma pack(pop)\n"
+    header += OVERLOAD.format("int", 1) + OVERLOAD.format("float", 2)
+    assert joined([header] * 2).count(" g(") == 2
+
+
+@pytest.mark.filterwarnings("error::cllab.Notice")
+def test_line_numbers_survive_in_it(device):
+    text = """#include <cllab.h>
+    #define HERE __LINE__
+    kernel void k(global int *x) { assert(x[0] == 0); x[0] = 10 * HERE + __LINE__; }"""
+    program = cllab.compile(text)
+    assert result(cllab.compile(program.source), np.int32) == result(program, np.int32) == 33
 
 
 def test_for_spirv_it_is_the_translation(device):

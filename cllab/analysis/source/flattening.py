@@ -103,12 +103,12 @@ class Source:
 
     def with_line_macros(self) -> "Source":
         """With `__LINE__` and `__FILE__` giving the places that `locate` does."""
-        if not line_macros.mentions_line_macros(self.text.replace(assertions.LINE_MACRO, "")):
+        if not line_macros.has_line_macros(self.text.replace(assertions.LINE_MACRO, "")):
             return self
 
         def users_place(flat_line: int) -> tuple[str, int] | None:
-            file, line, _ = self.locate(flat_line)
-            return None if file == OWN_HEADER else (file, line)
+            file, line, text = self.locate(flat_line)
+            return None if file == OWN_HEADER or text == assertions.LINE_MACRO else (file, line)
 
         text, inserted = line_macros.with_line_macros_replaced(self.text, users_place)
         starts = {each.flat_line for each in self._stretches}

@@ -17,18 +17,31 @@ from cllab.analysis.source.text import LITERAL
 _TOKEN = re.compile(rf"{LITERAL}|\w+|\S")
 _OWN_GUARD = "CLLAB_H"  # macros write its functions, so only its guard keeps them from repeating
 _OWN_ASSERTIONS = "CLLAB_ASSERT"  # each unit has its own, which differ only in what they print
+_HARMLESS_PRAGMA = re.compile(r"OPENCL\s+EXTENSION|(no)?unroll|clang\s+loop|\w+\s+diagnostic")
+_PRAGMA_OPERATOR = re.compile(r"\b_Pragma\s*\(\s*\"?([^\"\n]*)")
+
+RENAME = "Give each a name of its own"
 
 
-def joined(texts: Sequence[str]) -> str | None:
-    """None if the units would share a variable that each has to itself.
+class Clash(Exception):
+    """One text would build, but mean something else than the units. It has a cause and a cure."""
 
-    Each unit's macros end with it. What a header has defined in an earlier unit is left out, unless
-    a macro could give it another meaning. Names that still clash are for a compiler to refuse.
+
+def joined(texts: Sequence[str]) -> str:
+    """Each unit's macros end with it.
+
+    What a header has defined in an earlier unit is left out, unless a macro could give it another
+    meaning. Names that still clash are for a compiler to refuse.
     """
     units = list(map(_Unit, texts))
-    pairs = list(combinations(units, 2))
-    if any(first.own_variables & second.own_variables for first, second in pairs):
-        return None
+    for first, second in combinations(units, 2):
+        if first.own_variables & second.own_variables:
+            raise Clash("they have static variables of the same name", RENAME)
+        if names := first.overloads_seen_by(second) or second.overloads_seen_by(first):
+            raise Clash(f"one has static overloads of {min(names)}, which the other names", RENAME)
+        if first.lasting_pragma:
+            cause = f"{first.lasting_pragma} would go on to hold for the next part"
+            raise Clash(cause, "Take it out")
     parts = []
     for at, unit in enumerate(units):
         alike = (each for each in units[:at] if each.agrees_with(unit))
@@ -51,6 +64,22 @@ class _Unit:
         declarations = list(_declarations(_users_code(code, self._directives)))
         self.definitions = [d for d in declarations if {"{", "=", "typedef"}.intersection(d[0])]
         self.own_variables = {name for tokens, _ in declarations for name in _own_variables(tokens)}
+        self.lasting_pragma = _lasting_pragma(code, self._directives)
+        self._static_functions: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for tokens, _ in self.definitions:
+            if "static" in tokens and tokens[-1] == "}":
+                self._static_functions[_function_name(tokens)].add(tokens)
+
+    def overloads_seen_by(self, other: "_Unit") -> set[str]:
+        """Its static functions that the other's calls might choose, once they are in one text."""
+        if self.words.isdisjoint({"overloadable", "__overloadable__"}):
+            return set()
+        functions = self._static_functions
+        shared = functions.keys() & other.words
+        return {name for name in shared if other.static_functions(name) != functions[name]}
+
+    def static_functions(self, name: str) -> set[tuple[str, ...]]:
+        return self._static_functions.get(name, set())
 
     def agrees_with(self, other: "_Unit") -> bool:
         """Whether each macro that both mention is defined alike."""
@@ -101,3 +130,30 @@ def _own_variables(tokens: Sequence[str]) -> Iterator[str]:
         for token, after in pairwise(tokens):
             if token.isidentifier() and after in (";", ",", "=", "["):
                 yield token
+
+
+def _function_name(tokens: Sequence[str]) -> str:
+    """The last word before a bracket of its head that is no attribute's."""
+    name, depth = "", 0
+    for before, token in pairwise(tokens[: tokens.index("{")]):
+        if token == "(" and not depth and before != "__attribute__":
+            name = before
+        depth += (token == "(") - (token == ")")
+    return name
+
+
+def _lasting_pragma(code: str, directives: Sequence[Directive]) -> str:
+    """One that may change the meaning of whatever follows the unit. Empty if there is none."""
+    pragmas = [each.rest for each in directives if each.word == "pragma"]
+    packs = [""]  # as a stack of what holds
+    for pragma in [*pragmas, *_PRAGMA_OPERATOR.findall(code)]:
+        match re.findall(r"\w+", pragma):
+            case ["pack", "push", *_]:
+                packs.append(pragma)
+            case ["pack", "pop", *_]:
+                packs = packs[:-1] or [""]
+            case ["pack", *alignment]:
+                packs[-1] = pragma if alignment else ""
+            case _ if not _HARMLESS_PRAGMA.match(pragma):
+                return f"#pragma {pragma}"
+    return packs[-1] and f"#pragma {packs[-1]}"

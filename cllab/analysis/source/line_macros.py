@@ -23,8 +23,9 @@ _DEFINE = re.compile(r"\s*(?:#|%:)\s*define\b")
 _WORD = re.compile(r"[\w$]+|##")
 
 
-def mentions_line_macros(text: str) -> bool:
-    return _MENTION.search(text) is not None
+def has_line_macros(text: str) -> bool:
+    """Not where they have been replaced already, as in a program's `source`."""
+    return _MENTION.search(text) is not None and f"#define {_LINE} " not in text
 
 
 def renamed_in_definition(body: str) -> str:

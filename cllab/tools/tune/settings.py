@@ -38,7 +38,13 @@ def caller(
     what: str, function: Any, names: Collection[str], read: Callable[[Any], Any] = lambda x: x
 ) -> Callable[[Config], Any]:
     """A function is passed the settings that it names, or else all of them as one dict."""
-    params = list(inspect.signature(function).parameters.values())
+    try:
+        params = list(inspect.signature(function).parameters.values())
+    except ValueError:  # a built-in, such as max
+        raise ArgumentError(
+            f"cllab.tune: {what} is {function!r}, whose parameters have no names. Give a function "
+            "that names the settings it needs, as in lambda TILE: ..."
+        ) from None
     named = [param.name for param in params if param.name in names]
     unknown = [p.name for p in params if p.name not in names and _is_required(p)]
     takes_dict = len(unknown) == 1 and not named

@@ -155,6 +155,11 @@ def test_mistakes(settings, message):
     assert str(caught.value) == f"cllab.tune: {message}"
 
 
+def test_a_built_in_function_is_refused():
+    with pytest.raises(cllab.ArgumentError, match="names the settings it needs"):
+        Space({"N": [1, 2]}, None, None, max)
+
+
 def test_a_range_too_long_to_count_is_refused():
     with pytest.raises(cllab.ArgumentError, match="Give it a larger step"):
         Space({"N": range(10**30)}, None, None, None)
