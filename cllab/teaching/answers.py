@@ -44,6 +44,22 @@ def first_mismatch(case: Case, results: dict[str, Any]) -> Mismatch | None:
     return None
 
 
+def made_from_unset(mismatch: Mismatch, from_zeros: NDArray[Any]) -> NDArray[np.bool_]:
+    """The wrong elements that were worked out from an unset one, given a run that began with zeros.
+
+    A NaN plus a number is the same NaN, so after += an element looks as if it was never set.
+    """
+    actual = mismatch.actual
+    # An atomic's turn may also differ between runs, but it leaves no trace of the unset bits.
+    if actual.dtype.kind == "f":
+        traced = np.isnan(actual) & ~np.isnan(from_zeros)
+    else:
+        traced = _bits(actual) - _bits(from_zeros) == _UNSET_BITS[actual.itemsize]
+        traced |= mismatch.unset
+    is_untouched = mismatch.unset & (from_zeros == 0)
+    return np.asarray(mismatch.wrong & traced & ~is_untouched)
+
+
 def _is_right(case: Case, name: str, actual: NDArray[Any]) -> NDArray[np.bool_]:
     expected = np.atleast_1d(case.expect[name])
     # Whole numbers are held to the exact value, or a cast would hide in the tolerance.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.api.kernel import Kernel
 from cllab.api.program import Program
@@ -17,7 +18,7 @@ from cllab.model.attempt import Attempt, Mismatch
 from cllab.model.dialect import worded
 from cllab.model.errors import ArgumentError, BuildError, KernelFault, KernelTimeout, LaunchError
 from cllab.render.view import Picture
-from cllab.teaching.answers import first_mismatch, fresh_values
+from cllab.teaching.answers import first_mismatch, fresh_values, made_from_unset
 from cllab.teaching.budget import has_budget, overspending
 from cllab.teaching.cases import Case, Stage
 from cllab.teaching.definition import Exercise, find
@@ -35,6 +36,13 @@ _ARRAY = ("pointer", "global")
 # What these do differs between devices, and can corrupt the worker. So such a kernel is not run.
 _UNSAFE = ("out-of-bounds", "divergence")
 _EARLIER_STAGE = "The mistake may also lie in an earlier launch, whose results this one takes."
+_READ_FIRST = (
+    "The kernel uses what {0} held before it ran, as += does, but {0} does not start as zeros. "
+    "Work out the result in a variable, and store it with =."
+)
+# Of the timeout, for a launch whose check used it all. That case cannot pass, and the launch only
+# tells an endless loop from a slow check.
+_LAST_CHANCE = 0.1
 
 
 def grade(name: str, kernel: Kernel | Program) -> Grade:
@@ -76,7 +84,10 @@ def _kernel(name: str, given: Kernel | Program, *, is_only: bool) -> Kernel:
         return kernels[name]
     if is_only and len(kernels) == 1:
         return next(iter(kernels.values()))
-    raise ArgumentError(f'There is no kernel {name} to grade. Begin it "kernel void {name}(".')
+    raise ArgumentError(
+        f'There is no kernel {name} to grade. Begin it "kernel void {name}(", or in CUDA C, '
+        f'"__global__ void {name}(".'
+    )
 
 
 def _copied(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,6 +134,8 @@ class _CaseRun:
                 attempt.advice += filter(None, [self._stages[self._at].group_note()])
         language = self._stages[0].kernel.signature.language
         attempt.case = worded(attempt.case, language)
+        if not attempt.refused:  # a refusal quotes the kernel's parameters
+            attempt.error = worded(attempt.error, language)
         attempt.advice = [worded(each, language) for each in attempt.advice]
         return attempt
 
@@ -201,15 +214,42 @@ class _CaseRun:
             return
         attempt.findings, attempt.remarks = report.findings, report.remarks
         attempt.unchecked += report.unchecked
+        timeout = self._exercise.timeout
+        if any(f"ran for over {timeout:g} s" in gap for gap in report.unchecked):
+            self._backend.set_timeout(timeout * _LAST_CHANCE)
 
     def _compare(self, values: dict[str, Any], attempt: Attempt) -> None:
         attempt.mismatch = first_mismatch(self._case, values)
         attempt.right = not attempt.mismatch
         if attempt.mismatch and not attempt.findings:  # else the values may differ between devices
-            attempt.advice += filter(None, [pattern(attempt.mismatch)])
+            wrong = attempt.mismatch
+            if (tainted := self._tainted(wrong)).any():
+                attempt.mismatch = replace(wrong, unset=wrong.unset & ~tainted)
+                attempt.advice.append(_READ_FIRST.format(wrong.name))
+            else:
+                attempt.advice += filter(None, [pattern(wrong)])
             if len(self._stages) > 1:
                 attempt.mismatch = self._in_its_stage(attempt.mismatch)
                 attempt.advice += [_EARLIER_STAGE] * (self._at > 0)
+
+    def _tainted(self, mismatch: Mismatch) -> NDArray[np.bool_]:
+        """The wrong elements that depend on how an output starts, by a second run from zeros."""
+        name, nowhere = mismatch.name, np.zeros_like(mismatch.wrong)
+        is_read = any(
+            param.read and stage.source_of(parameter) == name
+            for stage in self._stages
+            for parameter, param in stage.params.items()
+        )
+        if name in self._case.args or not is_read:
+            return nowhere
+        values = _copied(self._before[0])
+        values[name][...] = 0
+        try:
+            for stage in self._stages:
+                stage.launch(**stage.arguments(values))
+        except (*_REFUSALS, KernelFault, KernelTimeout):
+            return nowhere
+        return made_from_unset(mismatch, values[name])
 
     def _in_its_stage(self, mismatch: Mismatch) -> Mismatch:
         """Turns to the last stage that may write the array, and calls it as that kernel does."""

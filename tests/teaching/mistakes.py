@@ -159,6 +159,7 @@ MISTAKES = {
         NO_BARRIER,
     ],
     "sparse_product": [
+        ("y[i] =", "y[i] +=", "but is nan", "y does not start as zeros"),
         ("x[columns[k]]", "x[i]", "should be", "`x[columns[k]]`"),
         ("k < starts", "k <= starts", "out-of-bounds", "end loops at <, not <="),
     ],

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cllab
+from cllab.api.launch import Launch
 from cllab.engine.devices.selection import active_backend
 from cllab.runtime import drivers
 from cllab.tools.check import survey
@@ -147,9 +148,42 @@ def test_a_right_answer_that_is_not_wholly_checked_is_unconfirmed(answers, monke
     )
 
 
-def test_an_endless_loop_fails_and_the_timeout_is_put_back(answers):
+@pytest.mark.parametrize("c_type", ["float", "int"])
+@pytest.mark.parametrize("body", ["y[i] += x[i];", "if (i) y[i] = y[i] + x[i]; else y[i] = 1;"])
+def test_adding_to_an_unset_output_is_named(grader, c_type, body):
+    @cllab.exercise("copy", sizes=[4])
+    def copy_case(n, rng):
+        x = np.arange(1, n + 1, dtype=np.int32)
+        return cllab.Case({"x": x}, expect={"y": x}, over=n)
+
+    head = f"kernel void copy(global const int *x, global {c_type} *y)"
+    grade = cllab.grade("copy", cllab.compile(f"{head} {{ int i = get_global_id(0); {body} }}"))
+    assert "y does not start as zeros" in repr(grade)
+    assert not grade.mismatch.unset.any()
+
+
+def test_an_output_that_is_set_before_it_is_read_is_not_blamed(grader):
+    define()
+    source = """kernel void twice(global const float *x, global float *y) {
+        int i = get_global_id(0);
+        if (i) { y[i] = 0; y[i] += x[i]; }
+    }"""
+    grade = cllab.grade("twice", cllab.compile(source))
+    assert "y[0] should be 0.5, but was never set" in repr(grade)
+    assert "zeros" not in repr(grade)
+
+
+def test_an_endless_loop_fails_and_the_timeout_is_put_back(answers, monkeypatch):
     define(timeout=1)
+    allowed, launch = [], Launch.__call__
+
+    def noting(self, **arguments):
+        allowed.append(self.backend.timeout)
+        return launch(self, **arguments)
+
+    monkeypatch.setattr(Launch, "__call__", noting)
     grade = cllab.grade("twice", answers.endless)
+    assert allowed == [0.1]  # its check has had the whole timeout
     assert grade.problems == [
         "It ran for over 1 s and was ended. Look for a loop that never ends, or a barrier that "
         "only some work-items reach."
@@ -184,7 +218,8 @@ def test_a_crash_fails_with_its_line_and_the_next_grade_works(answers):
     [
         (
             lambda program: program,
-            'There is no kernel twice to grade. Begin it "kernel void twice(".',
+            'There is no kernel twice to grade. Begin it "kernel void twice(", or in CUDA C, '
+            '"__global__ void twice(".',
         ),
         (
             lambda program: program.right.over(4),
