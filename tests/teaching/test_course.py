@@ -73,3 +73,8 @@ def test_a_typical_mistake_fails_with_advice_that_leads_back(grader, name, mista
 )
 def test_a_wrong_type_is_told_the_exercises_own(grader, name, right, wrong, advice):
     assert advice in repr(cllab.grade(name, build(SOLUTIONS[name].replace(right, wrong))))
+
+
+@pytest.mark.parametrize("name", ["column_sums", "matmul_any", "sparse_product"])
+def test_a_sum_of_floats_that_is_kept_in_an_int_fails(grader, name):
+    assert cllab.grade(name, build(SOLUTIONS[name].replace("float sum", "int sum"))).mismatch

@@ -7,14 +7,19 @@ from numpy.typing import NDArray
 Shape = tuple[int, int]  # rows and columns
 Floats = NDArray[np.float32]
 
+_MOST_WHOLE = 64  # elements: nobody works through more by hand
+
 
 def ints(rng: Generator, *shape: int, low: int = 1, high: int = 9) -> NDArray[np.int32]:
     return rng.integers(low, high, shape, np.int32, endpoint=True)
 
 
 def floats(rng: Generator, *shape: int, low: int = 1, high: int = 9) -> Floats:
-    """Whole, so that a sum is the same in any order."""
-    return ints(rng, *shape, low=low, high=high).astype(np.float32)
+    """Whole or halves, so that a sum is the same in any order."""
+    values = ints(rng, *shape, low=low, high=high).astype(np.float32)
+    if values.size > _MOST_WHOLE:  # or a sum that is kept in an int would pass
+        values.flat[1::3] += 0.5
+    return values
 
 
 def rounded_up(size: int, group: int) -> int:
