@@ -3,7 +3,7 @@
 import inspect
 import io
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any, Literal
 
@@ -29,6 +29,7 @@ FIRST_INPUTS: dict[str, Any] = {"time": 0.0, "frame": 0, "mouse": (0.5, 0.5), "p
 _LONGEST_TICK = 0.25  # seconds that `time` may gain in a frame, so that it waits while cells run
 _STEP_SECONDS = 1 / 60
 _MAX_PRINTED = 2000
+_USUAL_LABEL, _LONGEST_LABEL = 10, 30  # characters
 _RESTARTED = (
     "The simulation has started again, because its arrays were lost. "
     "That happens when any kernel on the device crashes or is stopped."
@@ -75,6 +76,7 @@ class Live(View):
         again = _button("Reset", "undo", self._ask_restart)
         buttons = [self._play, step] * self._animated + [again] * bool(self._animated or reset)
         knobs = [widget for control in controls.values() for widget in control.widgets]
+        _fit_labels([w for each in controls.values() if not each.borrowed for w in each.widgets])
         panel = [styled(ipywidgets.HBox(buttons), "cllab-buttons")] * bool(buttons) + knobs
         canvas = Canvas("live.js", lambda message: self._pacer.soon(lambda: self._hear(message)))
         super().__init__(
@@ -307,6 +309,14 @@ def live(
         elif default is inspect.Parameter.empty:
             raise ArgumentError(f"{name} needs a range, as in live(function, {name}=(0.0, 1.0)).")
     return Live(function, made, inputs, make_painter(kind, cmap, limits), play, reset)
+
+
+def _fit_labels(knobs: Sequence[Any]) -> None:
+    """Widens all of them alike, where the usual room would cut a name short."""
+    longest = min(max((len(knob.description) for knob in knobs), default=0), _LONGEST_LABEL)
+    for knob in knobs if longest > _USUAL_LABEL else ():
+        knob.style.description_width = f"{longest}ch"
+        knob.layout.width = f"calc({longest}ch + 242px)"
 
 
 def _button(label: str, icon: str, action: Callable[[], None]) -> Any:

@@ -25,6 +25,13 @@ def recording(calls):
 
 
 @in_event_loop
+async def test_a_long_name_widens_every_label():
+    knobs = controls(live(recording([]), steps_a_frame=(1, 9), on=True, way=["a", "b"]))
+    widths = {knobs[name].style.description_width for name in ("steps_a_frame", "on", "way")}
+    assert widths == {"13ch"}
+
+
+@in_event_loop
 async def test_the_newest_value_wins():
     calls = []
     view = live(recording(calls), n=(0, 100))
