@@ -12,6 +12,7 @@ from IPython.display import display
 from cllab.api.launch import Launch
 from cllab.api.show import show
 from cllab.ipython.expect_flag import Expected
+from cllab.model.dialect import terms
 from cllab.model.finding import Finding
 from cllab.model.ndrange import format_id
 from cllab.render.notebook import running_shell
@@ -75,7 +76,8 @@ def _view_of_finding(record: "Callable[[], Debug]", finding: Finding) -> "Debugg
 
 def _label(finding: Finding) -> str:
     where = f" to {finding.places[0]}" if finding.places else " through it"
-    who = f" in work-item {format_id(finding.work_items[0])}" if finding.work_items else ""
+    item = terms(finding.language)["item"]
+    who = f" in {item} {format_id(finding.work_items[0])}" if finding.work_items else ""
     return f"Step{where}{who} ({finding.kind})"
 
 

@@ -98,11 +98,7 @@ function build(el, layout, buffers, asker, problem) {
 
   const readout = element("span", "cllab-readout");
   const time = timeControls(go);
-  const code = listing(
-    layout.source,
-    `${range.counted.toLocaleString("en")} ${terms.item}s`,
-    goToRow,
-  );
+  const code = listing(layout.source, terms.item, range.counted, goToRow);
   const variables = variableTable(terms.item, (name) => {
     watched = name === watched ? "" : name;
     go(now);

@@ -1,12 +1,15 @@
 import { element } from "./shared.js";
 
 // The source, with how many work-items ran each line. `goTo(row)` hears of a click on a line.
-export function listing(source, counted, goTo) {
+export function listing(source, itemTerm, counted, goTo) {
   const heading = (text, title) => Object.assign(element("th", "", text), { title });
   const head = element(
     "tr",
     "",
-    heading("items", `How many of ${counted} ran the line`),
+    heading(
+      `${itemTerm.replace("work-", "")}s`,
+      `How many of ${counted.toLocaleString("en")} ${itemTerm}s ran the line`,
+    ),
     heading("lanes", "The share of a warp's lanes that was active on the line"),
     element("th"),
     element("th"),

@@ -34,7 +34,7 @@ def summary(
     where = f"is at step {start.step:,} of {len(steps):,}" if step else "has no steps"
     parts = [
         paragraph(f"{kernel}, over {ndrange}. {who} {format_id(start.item)} {where}."),
-        _listing(source, step),
+        _listing(source, step, "Threads" if ndrange.language == "cuda" else "Items"),
     ]
     if step and step.variables:
         rows = [(each.name, each.c_type, format_value(each.value)) for each in step.variables]
@@ -94,12 +94,12 @@ def _accesses(step: Step) -> list[str]:
     ]
 
 
-def _listing(source: Sequence[SourceLine], step: Step | None) -> Markup:
+def _listing(source: Sequence[SourceLine], step: Step | None, who: str) -> Markup:
     """The file that the step is in, or as much of it as lies near."""
     lines = [each for each in source if step is None or each.place.file == step.place.file]
     at = next((n for n, each in enumerate(lines) if step and each.place == step.place), 0)
     first = max(min(at - _MAX_LINES // 2, len(lines) - _MAX_LINES), 0)
-    rows = [f"{'Items':>9} {'Lanes':>5} {'Line':>6}  {step.place.file if step else ''}".rstrip()]
+    rows = [f"{who:>9} {'Lanes':>5} {'Line':>6}  {step.place.file if step else ''}".rstrip()]
     marked = [html.escape(rows[0])]
     for place, items, active in lines[first : first + _MAX_LINES]:
         is_current = bool(step and place == step.place)

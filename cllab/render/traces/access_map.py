@@ -14,7 +14,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from cllab.model.accesses import Cost, Record, WarpModel, global_id
-from cllab.model.dialect import worded
+from cllab.model.dialect import Language, terms, worded
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.render import style
 from cllab.render.colours import own_colours
@@ -96,18 +96,18 @@ def draw(
     record: Record, costs: Sequence[Cost], model: WarpModel | None, by: str, item: Item | None
 ) -> Picture:
     """With no `model`, it says nothing of warps."""
-    page = _Page()
+    page, language = _Page(), record.ndrange.language
     page.line(access_text.headline(record), fontsize=11, fontweight="bold")
-    page.line(access_text.totals(record), color=_MUTED)
+    page.line(worded(access_text.totals(record), language), color=_MUTED)
     notes = access_text.notes(record)
     for note in notes[:_MAX_NOTES]:
-        page.line(note, color=style.VERMILION)
+        page.line(worded(note, language), color=style.VERMILION)
     if len(notes) > _MAX_NOTES:
         page.line(f"{len(notes) - _MAX_NOTES} more are in .notes.", color=style.VERMILION)
 
     lanes = model.lanes if model else 0
     shown = list(itertools.islice(panels(record, by, item, lanes), _MAX_PANELS + 1))
-    _grids(page, shown[:_MAX_PANELS])
+    _grids(page, shown[:_MAX_PANELS], language)
     if len(shown) > _MAX_PANELS:
         page.line("There are more arrays than fit here: see .reads(name) and .writes(name).")
     if shown:
@@ -118,7 +118,7 @@ def draw(
     return Picture(page.figure, f"accesses of {record.kernel}")
 
 
-def _grids(page: _Page, shown: Sequence[Panel]) -> None:
+def _grids(page: _Page, shown: Sequence[Panel], language: Language) -> None:
     """Draws the panels up to four abreast, or fewer if strips need room for their numbers."""
     abreast = 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else 3 if len(shown) > 2 else 2
     if all(panel.size[0] <= 8 for panel in shown):
@@ -128,19 +128,20 @@ def _grids(page: _Page, shown: Sequence[Panel]) -> None:
     for start in range(0, len(shown), abreast):
         page.top += 0.16
         row = enumerate(shown[start : start + abreast])
-        page.top += max(_grid(page, panel, at * pitch, pitch) for at, panel in row)
+        page.top += max(_grid(page, panel, at * pitch, pitch, language) for at, panel in row)
 
 
-def _grid(page: _Page, panel: Panel, left: float, room: float) -> float:
+def _grid(page: _Page, panel: Panel, left: float, room: float, language: Language) -> float:
     """Draws one panel, and gives the height that it took."""
     array, (rows, columns) = panel.array, panel.size
     cell = min(_MAX_CELL, (room - _GUTTER - 0.1) / columns, _MAX_HEIGHT / rows)
     width, height = max(cell * columns, 0.25), max(cell * rows, 0.25)
     left += _GUTTER
     shape = format_sizes(array.shape) or "one value"
-    title = f"{one_line(array.name, 16)}  ({array.space}, {shape})"
+    space = terms(language).get(array.space, array.space)
+    title = f"{one_line(array.name, 16)}  ({space}, {shape})"
     page.text(left, page.top + 0.1, title, fontweight="bold")
-    page.text(left, page.top + 0.28, panel.caption, color=_MUTED, fontsize=8.5)
+    page.text(left, page.top + 0.28, worded(panel.caption, language), color=_MUTED, fontsize=8.5)
 
     axes = page.axes(left, page.top + 0.42, width, height)
     top, first = panel.corner[0] - 0.5, panel.corner[1] - 0.5

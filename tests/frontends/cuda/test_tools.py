@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cllab
+from cllab.ipython import debug_flag
 from tests.widgets.screen import Screen
 
 CELL = """\
@@ -65,6 +66,16 @@ def test_a_trace(program):
     trace = program.flip.over(groups=1, local=32).trace(np.ones(32, np.float32), 0)
     assert trace.reads("global").tolist() == trace.writes("local").tolist() == [1] * 32
     assert "work-" not in repr(trace)
+    words = [each.get_text() for each in trace.show().figure.axes[0].texts]
+    assert "local  (shared, 32)" in words
+    assert "of shared memory" in words[1]
+
+
+def test_a_findings_button_and_the_listing_say_thread(program):
+    launch, x = program.flip.over(groups=1, local=32), np.ones(32, np.float32)
+    (race,) = launch.check(x, 0).findings
+    assert debug_flag._label(race) == "Step to line 10 in thread 0 (race)"
+    assert "Threads Lanes" in repr(launch.debug(x, 0))
 
 
 def test_the_debugger_shows_the_cells_lines_and_names(program):
