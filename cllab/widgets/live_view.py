@@ -316,7 +316,7 @@ def _fit_labels(knobs: Sequence[Any]) -> None:
     longest = min(max((len(knob.description) for knob in knobs), default=0), _LONGEST_LABEL)
     for knob in knobs if longest > _USUAL_LABEL else ():
         knob.style.description_width = f"{longest}ch"
-        knob.layout.width = f"calc({longest}ch + 242px)"
+        knob.layout.width = f"max(330px, {longest}ch + 210px)"
 
 
 def _button(label: str, icon: str, action: Callable[[], None]) -> Any:
