@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from cllab.api.launch import Launch
 from cllab.engine.binding.range_array import RangeArray, has_lanes
@@ -13,6 +13,7 @@ from cllab.engine.build.builds import KernelBuilds, ProgramBuilds
 from cllab.engine.devices.selection import active_backend
 from cllab.engine.devices.stream import After, Stream, checked_after, checked_stream
 from cllab.engine.devices.work import Run
+from cllab.model.errors import ArgumentError
 from cllab.model.kernel_resources import Resources
 from cllab.model.signature import Param
 from cllab.tools.resources import resources
@@ -87,6 +88,14 @@ class Kernel(KernelBuilds):
 
     def __call__(self, /, *args: object, **by_name: object) -> Run:
         return Launch(self, RangeRequest())(*args, **by_name)
+
+    def __getitem__(self, _: object) -> NoReturn:
+        raise ArgumentError(
+            f"A kernel takes no [blocks, threads]. Write {self.name}.over(groups=blocks, "
+            "local=threads)(...)."
+        )
+
+    __iter__ = None  # or Python would iterate by __getitem__
 
     def check(self, /, *args: object, **by_name: object) -> "Report":
         """Looks for bad indices, races, unset values, divergent barriers and bad arithmetic.

@@ -406,3 +406,14 @@ def test_a_kernel_on_which_intels_compiler_hangs_with_avx512_builds():
     colours = np.zeros((64, 3), np.uint8)
     cllab.compile(source).k(colours)
     assert colours.tolist() == [[1, 2, 3]] * 64
+
+
+def test_a_launch_in_numbas_style_is_shown_the_way(device):
+    k, x = (
+        cllab.compile("kernel void k(global int *x) { x[get_global_id(0)] = 1; }").k,
+        np.zeros(8, "i"),
+    )
+    with pytest.raises(cllab.ArgumentError, match=r"k\.over\(groups=blocks, local=threads\)"):
+        k[2, 4](x)
+    k.over(groups=2, local=4)(x)
+    assert x.all()

@@ -161,6 +161,7 @@ MISTAKES = {
     "sparse_product": [
         ("y[i] =", "y[i] +=", "but is nan", "y does not start as zeros"),
         ("x[columns[k]]", "x[i]", "should be", "`x[columns[k]]`"),
+        ("if (i >= n) return;", "", "out-of-bounds", "Some work-items are spare"),
         ("k < starts", "k <= starts", "out-of-bounds", "end loops at <, not <="),
     ],
     "tiled_gravity": [

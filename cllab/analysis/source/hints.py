@@ -19,6 +19,14 @@ _CUDA_WORD = re.compile(
     r"|atomic(Add|Sub|Min|Max|And|Or|Xor|Inc|Dec|CAS|Exch)|make_[a-z]+[234])\b"
 )
 _IS_CUDA = 'This is CUDA C. Build it with %%cudakernel in place of %%clkernel, or language="cuda".'
+_PORTED = {  # for a kernel that is being ported, and has one of these left
+    "__shared__": "local",
+    "__syncthreads": "barrier(CLK_LOCAL_MEM_FENCE)",
+    "threadIdx": "get_local_id(0) for threadIdx.x",
+    "blockIdx": "get_group_id(0) for blockIdx.x",
+    "blockDim": "get_local_size(0) for blockDim.x",
+    "gridDim": "get_num_groups(0) for gridDim.x",
+}
 _MATHS = """
     sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh atan2 sqrt rsqrt cbrt exp exp2 exp10
     expm1 log log2 log10 log1p pow hypot erf erfc fabs fmin fmax fmod fma floor ceil round trunc
@@ -54,6 +62,9 @@ _BY_NAME = {
     "len": "An array does not know its length. Pass it as an argument, or use get_global_size(0).",
     "i": "Declare it first. For the work-item's own number, write int i = get_global_id(0);",
     "print": 'Use printf("%d\\n", value) for an int, and %f for a float.',
+    "shared": "OpenCL calls it local memory. Write local.",
+    "get_block_id": "OpenCL calls a block a work-group. Write get_group_id.",
+    "get_thread_id": "Write get_global_id, or get_local_id for its place in its work-group.",
     "PI": "Use M_PI_F for a float, or M_PI for a double.",
 }
 _UNWRAP = "These quotes belong to the host program's string. Delete them, and keep what is inside."
@@ -163,7 +174,9 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
     if info and not info.doubles and re.search(r"(\b|_)double\d*\b|fp64", message):
         return f"{info.name} has no double precision. Use float, and constants such as 0.5f."
     if _is_cuda(diagnostic):
-        return _IS_CUDA
+        unknown = UNKNOWN_NAME.search(message)
+        ported = _PORTED.get(unknown[1]) if unknown else None
+        return f"{_IS_CUDA} In OpenCL C, write {ported}." if ported else _IS_CUDA
     if in_exercise():
         for pattern, hint in _IN_EXERCISE.items():
             if re.search(pattern, message):
@@ -191,6 +204,8 @@ def _hint(diagnostic: Diagnostic, info: DeviceInfo | None) -> str:
         return _RECURSION
     if diagnostic.severity != "error":
         return ""
+    if hint := _for_missing_argument(diagnostic):
+        return hint
     if "indirection requires pointer" in message and "**" in line:
         return "C has no ** for powers. Write x * x, or pow(x, y) for floats."
     if re.search(_NO_SPACE, message) and re.search(r"\*\s*\*", line):
@@ -220,6 +235,17 @@ def _for_subscript(diagnostic: Diagnostic) -> str:
         return "An array parameter is a flat pointer, which takes one index: a[y * width + x]."
     hint = f"{name[1]} is one number, so it takes no index. Write {name[1]} alone."
     return hint if in_exercise() else f"{hint} If it should be an array, declare it with *."
+
+
+def _for_missing_argument(diagnostic: Diagnostic) -> str:
+    message, line = diagnostic.message, diagnostic.source_line
+    is_short = re.search("too few arguments|no matching function", message)
+    if is_short and re.search(r"\bbarrier\s*\(\s*\)", line):
+        return "Say which memory it orders, as in barrier(CLK_LOCAL_MEM_FENCE)."
+    bare = re.search(r"\b(get_\w+_(?:id|size|groups))\b(?!\s*\(\s*[^\s)])", line)
+    if bare and (is_short or re.search("address of function|overloaded function", message)):
+        return f"Call it with an axis, as in {bare[1]}(0)."
+    return ""
 
 
 def _for_device(name: str, info: DeviceInfo | None) -> str:

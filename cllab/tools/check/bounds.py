@@ -159,17 +159,17 @@ def _for_own_index(stray: _Stray, evidence: Evidence) -> str:
         param = argument.slot.param
         if param.name == name and param.lanes > 1 and len(argument.array_shape or ()) == 1:
             return f"Each {param.type_name} takes several of {name}'s numbers. Use a scalar type."
-    sizes = [
-        argument.slot.name
-        for argument in evidence.call.arguments
-        if isinstance(argument.value, int | np.integer) and argument.value == count
-    ]
+    integers = [a for a in evidence.call.arguments if isinstance(a.value, int | np.integer)]
+    is_per_group = count > 1 and count == math.prod(group_grid(evidence.call.ndrange))
+    sizes = [each.slot.name for each in integers if each.value == count]
+    if not (sizes or is_per_group):  # an array of offsets has one more, for the last one's end
+        sizes = [each.slot.name for each in integers if each.value == count - 1]
     if sizes:
         limit = f"< {sizes[0]}" if len(sizes) == 1 else "is below the true size"
         return (
             f"Some work-items are spare. Do the work only if get_global_id({axis}) {limit}, with "
             "< and not <=."
         )
-    if count > 1 and count == math.prod(group_grid(evidence.call.ndrange)):
+    if is_per_group:
         return f"{name} has one element for each work-group, so index it with get_group_id(0)."
     return f"{name} has fewer elements than there are work-items, so their ids cannot be its index."

@@ -57,6 +57,12 @@ def renamed(wrong, right, body, **more):
 
 MISTAKES = [
     inside("int2 v = 8; x[0] = («v»«convert_float2(v)» * 0.5f).x;", "convert_float2"),
+    inside("x[«get_global_id»«get_global_id(0)»] = 4;", r"as in get_global_id\(0\)"),
+    inside("x[get_group_id(«»«0»)] = 4;", r"as in get_group_id\(0\)"),
+    inside("x[«get_block_id»«get_group_id»(0)] = 4;", "Write get_group_id"),
+    inside("barrier(«»«CLK_LOCAL_MEM_FENCE»); x[0] = 4;", r"as in barrier\(CLK_LOCAL"),
+    inside("«shared»«local» float t[1]; t[0] = 4; x[0] = t[0];", "Write local"),
+    inside("«__shared__»«local» float u[1]; u[0] = 4; x[0] = u[0];", "In OpenCL C, write local"),
     # Atomics
     with_include("«atomic_add»«atomic_add_float»(&x[0], 2.0f);", "atomic_add_float"),
     with_include("«atomic_sub»«atomic_sub_double»(d, -2.0); x[0] = d[0];", "atomic_sub_double"),

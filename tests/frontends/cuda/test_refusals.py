@@ -101,6 +101,7 @@ REFUSED = {
         "template <class T>\n__global__ void k(T *x) {} //!"
     ),
     "This is OpenCL C": "kernel void k(global int *x) {} //!",
+    "write __syncthreads": inside("barrier(CLK_LOCAL_MEM_FENCE); //!"),
     "delete this line": inside("", '#include "book.h" //!'),
     "not found": inside("", "#include <settings.h> //!"),
     # A broken declaration is skipped as host code, until device code turns out to need it.

@@ -28,7 +28,8 @@ _LEFT_OUT = {
     r"__[fd](add|sub|mul|div|rcp|sqrt|maf?)_r[zud]": ("directed roundings of arithmetic", ""),
 }
 _BY_NAME = {
-    r"get_(global|local|group|num)_\w+|_*kernel|_*global|barrier": (
+    r"barrier|CLK_\w+_MEM_FENCE": "This is OpenCL C. In CUDA C, write __syncthreads().",
+    r"get_(global|local|group|num)_\w+|_*kernel|_*global": (
         'This is OpenCL C. Build it with %%clkernel, or without language="cuda".'
     ),
     r"s?rand": "A kernel has no random numbers. Pass an array of them, or hash the index.",
