@@ -143,6 +143,7 @@ MISTAKES = {
         ("__syncthreads();", "", "race", "Put __syncthreads() between"),
     ],
     "smooth_five": [
+        ("float sum", "int sum", "y[0] should be 28.5", "the fraction is lost"),
         ("d = -2", "d = -1", "y[0] should be", "as far to the right"),
         ("0, n - 1", "0, n", "out-of-bounds", "The last element is x[7]"),
     ],

@@ -1,5 +1,7 @@
 """Inputs that a student can work through by hand, and ranges that cover them."""
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -16,8 +18,16 @@ def ints(rng: Generator, *shape: int, low: int = 1, high: int = 9) -> NDArray[np
 
 def floats(rng: Generator, *shape: int, low: int = 1, high: int = 9) -> Floats:
     """Whole or halves, so that a sum is the same in any order."""
-    values = ints(rng, *shape, low=low, high=high).astype(np.float32)
-    if values.size > _MOST_WHOLE:  # or a sum that is kept in an int would pass
+    return _with_halves(ints(rng, *shape, low=low, high=high).astype(np.float32))
+
+
+def counting(*shape: int) -> Floats:
+    """Each element tells where it came from."""
+    return _with_halves(np.arange(math.prod(shape), dtype=np.float32).reshape(shape))
+
+
+def _with_halves(values: Floats) -> Floats:
+    if values.size > _MOST_WHOLE:  # or a float that is kept in an int would pass
         values.flat[1::3] += 0.5
     return values
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from cllab.teaching.cases import Case
-from cllab.teaching.course.inputs import Shape, covering, floats, ints, rounded_up
+from cllab.teaching.course.inputs import Shape, counting, covering, floats, ints, rounded_up
 from cllab.teaching.definition import exercise
 
 
@@ -82,7 +82,7 @@ def window_sum(n: int, rng: Generator) -> Case:
 )
 def transpose_any(shape: Shape, rng: Generator) -> Case:
     height, width = shape
-    a = np.arange(height * width, dtype=np.float32).reshape(shape)
+    a = counting(*shape)
     return Case(
         {"a": a, "height": height, "width": width},
         expect={"b": a.T},

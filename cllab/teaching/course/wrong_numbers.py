@@ -10,7 +10,7 @@ from cllab.teaching.definition import exercise
 
 @exercise(
     "smooth_five",
-    sizes=[8, 1, 40],
+    sizes=[8, 1, 80],
     hints=[
         "Ask why of an element in the middle of `y`, and count the inputs that light up.",
         "The window should reach as far to the right as it does to the left.",
