@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from cllab.analysis.source.flattening import SourceFile, flatten, read_file
+from cllab.analysis.source.files import SourceFile, read_file
+from cllab.analysis.source.flattening import flatten
 from cllab.api.program import Program, builds_of
 from cllab.frontends.cuda_c import CUDA_SUFFIXES, CudaFrontEnd
 from cllab.frontends.opencl_c import OpenCLFrontEnd

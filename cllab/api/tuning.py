@@ -7,7 +7,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from cllab.analysis.source.flattening import SourceFile, read_file
+from cllab.analysis.source.files import SourceFile, read_file
 from cllab.api.building import front_end_of, language_of
 from cllab.api.comparing import Arguments, split_arguments
 from cllab.api.kernel import Kernel

@@ -9,13 +9,9 @@ from typing import Self
 from cllab.analysis.cuda.translation import CudaKernel, Message, Translation
 from cllab.analysis.service import ReaderFailure
 from cllab.analysis.source.directives import blank_comments
-from cllab.analysis.source.flattening import (
-    OWN_HEADER,
-    Source,
-    SourceFile,
-    SourceLine,
-    flatten,
-)
+from cllab.analysis.source.files import SourceFile
+from cllab.analysis.source.flat_source import OWN_HEADER, Source, SourceLine
+from cllab.analysis.source.flattening import flatten
 from cllab.analysis.source.options import Options
 from cllab.analysis.source.text import LITERAL
 from cllab.frontends.cuda_host import host_notice

@@ -3,7 +3,7 @@
 from keyword import iskeyword
 
 from cllab.analysis.cuda.translation import CudaKernel, HostLaunch, Translation
-from cllab.analysis.source.flattening import Source
+from cllab.analysis.source.flat_source import Source
 from cllab.model.finding import Place
 
 _MOST_LISTED = 6

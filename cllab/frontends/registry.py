@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cllab.analysis.source.flattening import SourceFile
+from cllab.analysis.source.files import SourceFile
 from cllab.analysis.source.options import Options, parse_options
 from cllab.model.dialect import Language
 

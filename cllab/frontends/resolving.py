@@ -9,7 +9,7 @@ from typing import Any
 from cllab.analysis.service import ReaderFailure, reader
 from cllab.analysis.signatures.reading import Reading
 from cllab.analysis.source.conditions import open_conditions, pasted_driver_macro
-from cllab.analysis.source.flattening import Source, needs_precision
+from cllab.analysis.source.flat_source import Source, needs_precision
 from cllab.analysis.source.options import Options
 from cllab.frontends.interface import Compiler
 from cllab.model.errors import DeviceError

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from cllab.analysis.signatures.reconcile import driver_names
-from cllab.analysis.source.flattening import read_file
+from cllab.analysis.source.files import read_file
 from cllab.analysis.source.options import parse_options
 from cllab.frontends.interface import Build, Compiled, Compiler, Lowering
 from cllab.model.errors import ArgumentError, BuildError, KernelFault, SpirvError

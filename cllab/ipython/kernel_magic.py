@@ -7,7 +7,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from IPython.display import display
 
-from cllab.analysis.source.flattening import SourceFile, read_file
+from cllab.analysis.source.files import SourceFile, read_file
 from cllab.api.building import build_unit, define_header, define_library
 from cllab.api.program import Program
 from cllab.frontends.registry import UnitSource, make_unit

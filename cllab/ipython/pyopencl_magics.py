@@ -8,7 +8,7 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 from IPython.display import display
 
 from cllab.analysis.signatures.reconcile import as_written
-from cllab.analysis.source.flattening import SourceFile, read_file
+from cllab.analysis.source.files import SourceFile, read_file
 from cllab.analysis.source.logs import parse_log
 from cllab.analysis.source.options import check_standard
 from cllab.engine.memory.adoption import is_pyopencl

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
-from cllab.analysis.source.flattening import Source, SourceFile, flatten
+from cllab.analysis.source.files import SourceFile
+from cllab.analysis.source.flat_source import Source
+from cllab.analysis.source.flattening import flatten
 from cllab.analysis.source.options import Options, parse_options
 from cllab.model.diagnostic import Diagnostic
 from cllab.model.errors import SpirvError

@@ -1,6 +1,7 @@
 """Inputs shared by the tests of cllab.analysis."""
 
-from cllab.analysis.source.flattening import SourceFile, flatten
+from cllab.analysis.source.files import SourceFile
+from cllab.analysis.source.flattening import flatten
 from cllab.model.device_info import DeviceInfo
 
 INFO = DeviceInfo(

@@ -6,154 +6,37 @@ encoding can trouble it.
 
 import os
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from cllab.analysis.source import assertions, directives, line_macros
+from cllab.analysis.source import assertions, directives
 from cllab.analysis.source.directives import Directive
-from cllab.analysis.source.options import PythonFloat, absolute
-from cllab.analysis.source.text import clean, decode
-from cllab.model.diagnostic import Diagnostic
-from cllab.model.errors import BuildError
-from cllab.model.units import format_bytes
+from cllab.analysis.source.files import (
+    DOUBLE,
+    MAX_SOURCE_SIZE,
+    OWN_HEADERS,
+    ScannedFile,
+    SourceFile,
+    read_file,
+    too_large,
+)
+from cllab.analysis.source.flat_source import (
+    DEFINES_FILE,
+    OWN_HEADER,
+    Source,
+    Stretch,
+    define_lines,
+)
 
-MAX_SOURCE_SIZE = 16 << 20  # of one file, and of a program with all that it includes
 MAX_INCLUDE_DEPTH = 100
 MAX_INCLUDES = 10_000
-MAX_NESTING = 256  # of brackets; Clang's own limit
 
-DEFINES_FILE = "defines"  # where a line that came from a define is said to be
-OWN_HEADER = "cllab.h"  # where a line that cllab wrote is said to be
-OWN_HEADERS = Path(__file__).resolve().parent / "include"  # holds cllab.h
 
-_DOUBLE = re.compile(r"\b(convert_|as_)?double\d*(?:_rt\w)?\b")
 _HEADER_NAME = re.compile(r'"([^"]+)"|<([^>]+)>')
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\(\s*(?:{_HEADER_NAME.pattern})\s*\)")
 
 _Branches = tuple[int, ...]  # the #if branches around a line, each with a number of its own
-
-
-@dataclass(frozen=True)
-class SourceFile:
-    """A cell has no name, and starts on line 2."""
-
-    name: str
-    text: str
-    first_line: int = 1
-    folder: Path | None = None
-
-
-class SourceLine(NamedTuple):
-    file: str
-    line: int
-    text: str
-
-
-class _Stretch(NamedTuple):
-    """A run of lines from `flat_line` on, which come from `file`, starting at its `line`."""
-
-    flat_line: int
-    file: str
-    line: int
-
-
-@dataclass(frozen=True)
-class Source:
-    """A whole program. `files` and `headers` are the user's files and cells that it includes."""
-
-    text: str
-    files: tuple[Path, ...]
-    headers: frozenset[str]
-    _stretches: tuple[_Stretch, ...] = field(repr=False)
-    _as_written: tuple[tuple[int, str], ...] = field(default=(), repr=False, kw_only=True)
-
-    def locate(self, flat_line: int) -> SourceLine:
-        """Where the user wrote a line of `text`. A line outside it counts as the nearest one."""
-        flat_line = max(min(flat_line, len(self._lines)), self._stretches[0].flat_line)
-        index = bisect_right(self._stretches, flat_line, key=lambda each: each.flat_line)
-        start, file, line = self._stretches[index - 1]
-        return SourceLine(file, line + flat_line - start, self._lines[flat_line - 1])
-
-    def own_lines(self) -> list[int]:
-        """Those that come from cllab's header."""
-        users = {*self.headers, *(path.name for path in self.files)}
-        if OWN_HEADER in users or "CLLAB_H" not in self.text:
-            return []
-        numbers = range(1, self.text.count("\n") + 1)
-        return [number for number in numbers if self.locate(number).file == OWN_HEADER]
-
-    def with_defines(self, defines: Mapping[str, str], *, double: bool) -> "Source":
-        """With its own defines written anew, and Python's floats among them in that precision."""
-        rest = self.text.split("\n", len(defines))[-1]
-        return replace(self, text=_define_lines(defines, double) + rest)
-
-    def with_written_lines(self) -> "Source":
-        """With assertions that print the user's own lines, for code that outlives this map."""
-        terms, shift = ["__LINE__"], 0
-        for start, _, line in self._stretches:
-            terms.append(f"(__LINE__ >= {start}) * ({line - start - shift})")
-            shift = line - start
-        macro = assertions.LINE_MACRO.replace("__LINE__", f"({' + '.join(terms)})")
-        return replace(self, text=self.text.replace(assertions.LINE_MACRO, macro, 1))
-
-    def with_line_macros(self) -> "Source":
-        """With `__LINE__` and `__FILE__` giving the places that `locate` does."""
-        if not line_macros.has_line_macros(self.text.replace(assertions.LINE_MACRO, "")):
-            return self
-
-        def users_place(flat_line: int) -> tuple[str, int] | None:
-            file, line, text = self.locate(flat_line)
-            return None if file == OWN_HEADER or text == assertions.LINE_MACRO else (file, line)
-
-        text, inserted = line_macros.with_line_macros_replaced(self.text, users_place)
-        starts = {each.flat_line for each in self._stretches}
-        rows: list[str] = []
-        stretches, as_written = [], []
-        for number, row in enumerate(text.removesuffix("\n").split("\n"), 1):
-            file, line, written = self.locate(number)
-            if number in inserted:
-                stretches.append(_Stretch(len(rows) + 1, OWN_HEADER, 1))
-                rows += inserted[number].removesuffix("\n").split("\n")
-            if number in inserted or number in starts:
-                stretches.append(_Stretch(len(rows) + 1, file, line))
-            rows.append(row)
-            if row != self._lines[number - 1]:
-                as_written.append((len(rows), written))
-        text = "\n".join([*rows, ""])
-        return replace(self, text=text, _stretches=tuple(stretches), _as_written=tuple(as_written))
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        lines = self.text.removesuffix("\n").split("\n")
-        for number, written in self._as_written:
-            lines[number - 1] = written
-        return lines
-
-
-def read_file(path: str | os.PathLike[str]) -> SourceFile:
-    path = Path(os.path.expanduser(path))
-    try:
-        if path.exists() and not path.is_file():
-            raise BuildError(f"{path} is not a file. Name the .cl file itself.")
-        with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_SOURCE_SIZE:
-                raise _too_large(str(path))
-            text = decode(file.read())
-    except FileNotFoundError:
-        where = "" if path.is_absolute() else f" The current folder is {absolute(Path())}."
-        raise BuildError(f"There is no file {path}.{where}") from None
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise BuildError(f"Cannot read {path}: {reason}.") from None
-    text = text.rstrip("\0")  # written out with a C string's terminator
-    if "\0" in text:
-        raise BuildError(f"{path} is a binary file, not source text.")
-    return SourceFile(path.name, text, folder=absolute(path).parent)
 
 
 def flatten(
@@ -172,7 +55,7 @@ def flatten(
     be in a dead #if. A program that says `assert` also gets its definition, `with_assert`.
     """
     scanned = [
-        _ScannedFile(file, key=(file.folder / file.name).resolve() if file.folder else None)
+        ScannedFile(file, key=(file.folder / file.name).resolve() if file.folder else None)
         for file in files or [SourceFile("", "")]
     ]
     folders = [OWN_HEADERS] if only_own_headers else [*map(Path, include), Path(), OWN_HEADERS]
@@ -180,62 +63,6 @@ def flatten(
     if with_assert and assertions.needs_assert(source.text):
         source = _Flattener(folders, headers, defines, assertions.tag_of(source.text)).join(scanned)
     return source.with_line_macros()
-
-
-def needs_precision(source: Source, defines: Mapping[str, str]) -> bool:
-    """Whether a define is a Python float, in text that might use doubles."""
-    has_floats = any(isinstance(value, PythonFloat) for value in defines.values())
-    return has_floats and re.search("double|##", source.text) is not None
-
-
-def _define_lines(defines: Mapping[str, str], double: bool) -> str:
-    lines = []
-    for name, value in defines.items():
-        if double and isinstance(value, PythonFloat):
-            value = value.removesuffix("f")
-        lines.append(f"#define {name} {line_macros.renamed_in_definition(value)}\n")
-    return "".join(lines)
-
-
-def _too_large(what: str) -> BuildError:
-    return BuildError(
-        f"{what} is larger than the limit of {format_bytes(MAX_SOURCE_SIZE)}. "
-        "Pass large tables as arrays."
-    )
-
-
-class _ScannedFile:
-    """One file or cell, cleaned and scanned."""
-
-    def __init__(self, file: SourceFile, key: Path | str | None) -> None:
-        if len(file.text) > MAX_SOURCE_SIZE:
-            raise _too_large(file.name or "The source")
-        self.file = file
-        self.key = key
-        self.text = clean(file.text, file.name, file.first_line).removesuffix("\n") + "\n"
-        if self.text.rstrip(" \t\n").endswith("\\"):
-            self.text += "\n"  # or the next file would continue this one's last line
-        if (offset := directives.unclosed_comment(self.text)) is not None:
-            raise self.refusal(offset, "unterminated /* comment", "Close it with */.")
-        code = directives.blank_comments(self.text)
-        if (offset := directives.too_deep(code, MAX_NESTING)) is not None:
-            raise self.refusal(
-                offset,
-                f"brackets are nested deeper than the limit of {MAX_NESTING}",
-                "Split the expression or block into parts.",
-            )
-        self.uses_double = file.folder != OWN_HEADERS and _DOUBLE.search(code) is not None
-        self.directives = directives.find_directives(code)
-        self.guard = directives.include_guard(code, self.directives)
-        self.once = any((each.word, each.rest) == ("pragma", "once") for each in self.directives)
-
-    def refusal(self, offset: int, message: str, hint: str) -> BuildError:
-        start = self.text.rfind("\n", 0, offset) + 1
-        line = self.file.first_line + self.text.count("\n", 0, offset)
-        text = self.text[start : self.text.find("\n", offset)]
-        shown = text if len(text) <= 200 else ""
-        where = Diagnostic("error", message, self.file.name, line, offset - start + 1, shown, hint)
-        return BuildError("The source cannot be built.", [where])
 
 
 class _Flattener:
@@ -253,12 +80,12 @@ class _Flattener:
         self._headers = headers
         self._defines = defines
         self._chunks: list[str] = []
-        self._stretches = [_Stretch(1, DEFINES_FILE, 1)] if defines else []
+        self._stretches = [Stretch(1, DEFINES_FILE, 1)] if defines else []
         self._next_line = len(defines) + 1
         self._size = sum(map(len, defines.values()))
         self._includes = 0
-        self._uses_double = any(map(_DOUBLE.search, defines.values()))
-        self._units: dict[Path | str, _ScannedFile] = {}
+        self._uses_double = any(map(DOUBLE.search, defines.values()))
+        self._units: dict[Path | str, ScannedFile] = {}
         self._open: list[Path | str | None] = []
         self._branches: _Branches = ()
         self._branch_count = 0
@@ -269,7 +96,7 @@ class _Flattener:
         for name, value in defines.items():
             self._note_macro(f"{name} {value}")
 
-    def join(self, units: Sequence[_ScannedFile]) -> Source:
+    def join(self, units: Sequence[ScannedFile]) -> Source:
         if self._assert_tag:
             self._emit_own(f"{assertions.LINE_MACRO}\n{assertions.meaning(self._assert_tag)}")
             if not any(re.match(r"assert\b", name) for name in self._defines):
@@ -278,13 +105,13 @@ class _Flattener:
             self.add(unit)
         paths = (key for key in self._units if isinstance(key, Path))
         return Source(
-            "".join([_define_lines(self._defines, self._uses_double), *self._chunks]),
+            "".join([define_lines(self._defines, self._uses_double), *self._chunks]),
             tuple(path for path in paths if path.parent != OWN_HEADERS),
             frozenset(key for key in self._units if isinstance(key, str)),
             tuple(self._stretches),
         )
 
-    def add(self, unit: _ScannedFile) -> None:
+    def add(self, unit: ScannedFile) -> None:
         name, line = unit.file.name, unit.file.first_line
         if not self._chunks and line > self._next_line:
             self._chunks.append("\n" * (line - self._next_line))
@@ -316,7 +143,7 @@ class _Flattener:
             if replacement is None:
                 continue
             line += self._emit(unit.text[done : directive.start], name, line)
-            if isinstance(replacement, _ScannedFile):
+            if isinstance(replacement, ScannedFile):
                 self.add(replacement)
             else:
                 self._emit_own(around[0])
@@ -333,11 +160,11 @@ class _Flattener:
         """Appends whole lines, and returns how many."""
         self._size += len(text)
         if self._size > MAX_SOURCE_SIZE:
-            raise _too_large("The source, with all that it includes,")
+            raise too_large("The source, with all that it includes,")
         count = text.count("\n")
         if count:
             self._chunks.append(text)
-            self._stretches.append(_Stretch(self._next_line, file, line))
+            self._stretches.append(Stretch(self._next_line, file, line))
             self._next_line += count
         return count
 
@@ -418,7 +245,7 @@ class _Flattener:
             macro = passed_on[2] if passed_on else ""
         return False
 
-    def _replacement(self, directive: Directive, unit: _ScannedFile) -> _ScannedFile | str | None:
+    def _replacement(self, directive: Directive, unit: ScannedFile) -> ScannedFile | str | None:
         """What stands in a directive's place; None if it stays."""
         word, rest = directive.word, directive.rest
         # After a #line, the driver's numbers would no longer be those of the flat text.
@@ -446,7 +273,7 @@ class _Flattener:
             )
         return included
 
-    def _find(self, name: str, asker: _ScannedFile) -> _ScannedFile | None:
+    def _find(self, name: str, asker: ScannedFile) -> ScannedFile | None:
         name = name.replace("\\", "/")
         beside = asker.file.folder
         if beside and os.path.isfile(beside / name):
@@ -457,15 +284,15 @@ class _Flattener:
                 named = SourceFile(
                     header.name or name, header.text, header.first_line, header.folder
                 )
-                self._units[name] = _ScannedFile(named, name)
+                self._units[name] = ScannedFile(named, name)
             return self._units[name]
         for folder in self._folders:
             if os.path.isfile(folder / name):
                 return self._load(folder / name)
         return None
 
-    def _load(self, path: Path) -> _ScannedFile:
+    def _load(self, path: Path) -> ScannedFile:
         key = path.resolve()
         if key not in self._units:
-            self._units[key] = _ScannedFile(read_file(path), key)
+            self._units[key] = ScannedFile(read_file(path), key)
         return self._units[key]

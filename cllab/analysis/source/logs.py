@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cllab.analysis.source.directives import blank_comments
-from cllab.analysis.source.flattening import Source
+from cllab.analysis.source.flat_source import Source
 from cllab.analysis.source.hints import UNKNOWN_NAME, advised
 from cllab.model.device_info import DeviceInfo
 from cllab.model.diagnostic import Diagnostic, Severity

@@ -15,7 +15,7 @@ from cllab.analysis.parse.prelude import PRELUDE
 from cllab.analysis.service import ReaderFailure, reader
 from cllab.analysis.signatures.reading import Reading
 from cllab.analysis.source.conditions import open_conditions
-from cllab.analysis.source.flattening import Source, needs_precision
+from cllab.analysis.source.flat_source import Source, needs_precision
 from cllab.analysis.source.logs import parse_log
 from cllab.model.commands import shell_command
 from cllab.model.errors import BuildError, Notice, SpirvError

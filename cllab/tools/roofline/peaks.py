@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cllab.analysis.source.flattening import SourceFile
+from cllab.analysis.source.files import SourceFile
 from cllab.engine.binding.ranges import RangeRequest
 from cllab.engine.build.builds import KernelBuilds, ProgramBuilds
 from cllab.engine.copy import Side, copy

@@ -5,8 +5,8 @@ import pytest
 
 import cllab
 from cllab.analysis.signatures.kernels import read
-from cllab.analysis.source import flattening as limits
-from cllab.analysis.source.flattening import SourceFile, flatten, read_file
+from cllab.analysis.source.files import MAX_SOURCE_SIZE, SourceFile, read_file
+from cllab.analysis.source.flattening import flatten
 from cllab.analysis.source.options import parse_options
 from cllab.model.errors import BuildError
 from tests.analysis.samples import cell
@@ -108,7 +108,7 @@ def test_a_python_float_keeps_its_precision_in_double_code():
     [
         ("(" * 300, {}, "line 2: error: brackets are nested deeper than the limit of 256"),
         ("a\n/* b", {}, r"line 3: error: unterminated /\* comment"),
-        (" " * (limits.MAX_SOURCE_SIZE + 1), {}, "larger than the limit of 16 MiB"),
+        (" " * (MAX_SOURCE_SIZE + 1), {}, "larger than the limit of 16 MiB"),
         ('#include "0"', {f"{n}": f'#include "{n + 1}"' for n in range(200)}, "100 deep"),
         ('#include "0"', {f"{n}": f'#include "{n + 1}"\n' * 2 for n in range(40)}, "10,000 in all"),
     ],

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab.analysis.source.flattening import SourceFile, flatten
+from cllab.analysis.source.files import SourceFile
+from cllab.analysis.source.flattening import flatten
 from cllab.runtime.printed import Printed
 from cllab.runtime.quirks import quirks_of
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cllab
-from cllab.analysis.source.flattening import SourceFile
+from cllab.analysis.source.files import SourceFile
 from cllab.api.building import build_unit
 from cllab.engine.devices.selection import active_backend
 from cllab.frontends import resolving
