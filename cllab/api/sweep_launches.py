@@ -47,6 +47,8 @@ class BestLaunch(VectorLaunch):
         super().__init__(kernel, plan.request)
         self._tuned_on = {**fixed, **plan.values}
         self._chosen = plan.values.keys()  # the arguments that are part of the configuration
+        numbers = {int(n) for n in self._tuned_on.values() if isinstance(n, int | np.integer)}
+        self._sizing = {n for n in numbers if n > 1 and self._made_the_range(n)}
 
     def adapted(
         self, request: RangeRequest, values: Sequence[object]
@@ -60,7 +62,7 @@ class BestLaunch(VectorLaunch):
                     raise self._refusal(slot, f"has shape {shape}", f"shape {wanted}")
             elif isinstance(value, int | np.integer) and isinstance(original, int | np.integer):
                 is_chosen = self._chosen & {slot.position, slot.param.name, slot.param.keyword}
-                outgrows = value > original > 1 and self._made_the_range(int(original))
+                outgrows = value > original and int(original) in self._sizing
                 if outgrows or (is_chosen and value != original):
                     raise self._refusal(slot, f"is {value}", f"{original}")
         return super().adapted(request, values)

@@ -52,12 +52,16 @@ def type_worded(c_type: str, language: Language) -> str:
     """CUDA C has no address spaces, and spells out `unsigned`."""
     if language != "cuda":
         return c_type
-    c_type = re.sub(r"\b(global|local|constant) |(?<=\w)__cu\d*\b", "", c_type)
+    c_type = re.sub(r"\b(global|local|constant) ", "", worded(c_type, language))
     return re.sub(r"\bu(char|short|int|long)\b", r"unsigned \1", c_type)
+
+
+def space_worded(space: str, language: Language) -> str:
+    return "shared" if (space, language) == ("local", "cuda") else space
 
 
 def terms(language: Language) -> dict[str, str]:
     """For a view that composes its own labels."""
     if language == "cuda":
-        return {"item": "thread", "group": "block", "local": "shared"}
-    return {"item": "work-item", "group": "group", "local": "local"}
+        return {"item": "thread", "group": "block"}
+    return {"item": "work-item", "group": "group"}

@@ -214,9 +214,8 @@ class _CaseRun:
             return
         attempt.findings, attempt.remarks = report.findings, report.remarks
         attempt.unchecked += report.unchecked
-        timeout = self._exercise.timeout
-        if any(f"ran for over {timeout:g} s" in gap for gap in report.unchecked):
-            self._backend.set_timeout(timeout * _LAST_CHANCE)
+        if report.timed_out:
+            self._backend.set_timeout(self._exercise.timeout * _LAST_CHANCE)
 
     def _compare(self, values: dict[str, Any], attempt: Attempt) -> None:
         attempt.mismatch = first_mismatch(self._case, values)

@@ -17,7 +17,7 @@ from cllab.model.accesses import (
     group_grid,
     unravel,
 )
-from cllab.model.dialect import terms
+from cllab.model.dialect import space_worded, terms
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.model.units import counted
 
@@ -132,7 +132,7 @@ class AccessGrids:
         record = self._record
         titles = [(f"{self.terms['item']}s", format_sizes(record.ndrange.sizes))]
         for array in record.arrays:
-            space = self.terms.get(array.space, array.space)
+            space = space_worded(array.space, record.ndrange.language)
             titles.append((array.name, f"{space} {list(array.shape)}"))
         described = [
             {"title": title, "detail": detail, "strides": grid.strides}

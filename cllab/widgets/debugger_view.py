@@ -9,7 +9,7 @@ import numpy as np
 
 from cllab.engine.memory.adoption import readable
 from cllab.model.attempt import Mismatch
-from cllab.model.dialect import terms
+from cllab.model.dialect import space_worded, terms
 from cllab.model.errors import ArgumentError
 from cllab.model.suggestions import nearest
 from cllab.render.view import Markup, Outputs
@@ -86,7 +86,7 @@ class Debugger(View):
         arrays, buffers = [], list[bytes]()
         for name, array in debug.arrays.items():
             grid = self._grids[name]
-            space = terms(ndrange.language).get(array.space, array.space)
+            space = space_worded(array.space, ndrange.language)
             described = {"name": name, "space": space, **grid.layout()}
             before, after = arguments.get(name), results.get(name)
             if before is None or after is None:

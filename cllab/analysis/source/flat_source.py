@@ -89,7 +89,7 @@ class Source:
             if number in inserted or number in starts:
                 stretches.append(Stretch(len(rows) + 1, file, line))
             rows.append(row)
-            if row != self._lines[number - 1]:
+            if row != written:
                 as_written.append((len(rows), written))
         text = "\n".join([*rows, ""])
         return replace(self, text=text, _stretches=tuple(stretches), _as_written=tuple(as_written))

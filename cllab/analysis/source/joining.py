@@ -65,21 +65,18 @@ class _Unit:
         self.definitions = [d for d in declarations if {"{", "=", "typedef"}.intersection(d[0])]
         self.own_variables = {name for tokens, _ in declarations for name in _own_variables(tokens)}
         self.lasting_pragma = _lasting_pragma(code, self._directives)
-        self._static_functions: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        self.static_functions: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         for tokens, _ in self.definitions:
             if "static" in tokens and tokens[-1] == "}":
-                self._static_functions[_function_name(tokens)].add(tokens)
+                self.static_functions[_function_name(tokens)].add(tokens)
 
     def overloads_seen_by(self, other: "_Unit") -> set[str]:
         """Its static functions that the other's calls might choose, once they are in one text."""
         if self.words.isdisjoint({"overloadable", "__overloadable__"}):
             return set()
-        functions = self._static_functions
+        functions = self.static_functions
         shared = functions.keys() & other.words
-        return {name for name in shared if other.static_functions(name) != functions[name]}
-
-    def static_functions(self, name: str) -> set[tuple[str, ...]]:
-        return self._static_functions.get(name, set())
+        return {name for name in shared if other.static_functions.get(name) != functions[name]}
 
     def agrees_with(self, other: "_Unit") -> bool:
         """Whether each macro that both mention is defined alike."""

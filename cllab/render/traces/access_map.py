@@ -14,7 +14,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from cllab.model.accesses import Cost, Record, WarpModel, global_id
-from cllab.model.dialect import Language, terms, worded
+from cllab.model.dialect import Language, space_worded, worded
 from cllab.model.ndrange import format_id, format_sizes
 from cllab.render import style
 from cllab.render.colours import own_colours
@@ -138,7 +138,7 @@ def _grid(page: _Page, panel: Panel, left: float, room: float, language: Languag
     width, height = max(cell * columns, 0.25), max(cell * rows, 0.25)
     left += _GUTTER
     shape = format_sizes(array.shape) or "one value"
-    space = terms(language).get(array.space, array.space)
+    space = space_worded(array.space, language)
     title = f"{one_line(array.name, 16)}  ({space}, {shape})"
     page.text(left, page.top + 0.1, title, fontweight="bold")
     page.text(left, page.top + 0.28, worded(panel.caption, language), color=_MUTED, fontsize=8.5)

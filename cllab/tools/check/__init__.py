@@ -45,4 +45,5 @@ def check(call: Invocation, *, strict: bool = False) -> Report:
         [worded(each, language) for each in verdict.unchecked],
         [] if call.ndrange.local else [worded(_GROUP_CHOSEN, language)],
         [*source_remarks(call), *launch_remarks(call), *verdict.remarks],
+        timed_out=verdict.timed_out,
     )

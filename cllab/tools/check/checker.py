@@ -65,6 +65,7 @@ class Verdict:
     left_unset: dict[DeviceArgument, Flags] = field(default_factory=dict)
     ndrange: NDRange | None = None  # with the group that it chose, if the launch gave none
     had_all_data: bool = True  # else what it found is only a suspicion
+    timed_out: bool = False
 
     @property
     def findings(self) -> list[Finding]:
@@ -106,7 +107,7 @@ class Checker:
         except BuildError as error:
             verdict.unchecked.append(f"everything, since {error.cause}")
         except KernelTimeout:
-            verdict.unchecked.append(self._too_long())
+            verdict.unchecked.append(self._timed_out())
         except KernelFault as fault:
             verdict.unchecked.append(
                 f"{rest} its checking copy did not survive it: {fault.cause} The usual causes are "
@@ -237,7 +238,7 @@ class Checker:
 
     def _gaps(self, trial: Trial, survey: Survey, *, is_cut: bool) -> Iterator[str]:
         if is_cut or len(trial.groups) < len(self.groups):
-            yield self._too_long()
+            yield self._timed_out()
         elif not survey.is_whole:
             yield (
                 "races, unset values and unwritten elements in part of the launch, since it makes "
@@ -245,7 +246,8 @@ class Checker:
                 f"or one group makes over {self._effort.accesses:,}. Check a smaller problem."
             )
 
-    def _too_long(self) -> str:
+    def _timed_out(self) -> str:
+        self._verdict.timed_out = True
         return (
             f"the rest of the launch, since it ran for over {self._effort.seconds:g} s. Check a "
             "smaller problem, look for a loop that never ends, or allow longer with "

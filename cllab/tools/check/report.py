@@ -21,10 +21,13 @@ class Report:
         unchecked: Iterable[str] = (),
         notes: Iterable[str] = (),
         remarks: Iterable[Remark] = (),
+        *,
+        timed_out: bool = False,
     ) -> None:
         self.findings = list(findings)
         self.unchecked = list(unchecked)
         self.remarks = list(remarks)
+        self.timed_out = timed_out
         self.record: Callable[[], Any] | None = None  # makes a `Debug` of the same launch
         self.markup = check_report(launch, self.findings, self.unchecked, list(notes), self.remarks)
 

@@ -121,7 +121,7 @@ class Debug:
     @property
     def notes(self) -> tuple[str, ...]:
         """Faults that the launch ran into, and whatever the debugger leaves out."""
-        notes = list(self._survey.notes)
+        notes = []
         if not self._survey.is_whole:
             notes.append(
                 f"Faults and the counts beside lines are of {self.counted_items:,} of the "
@@ -133,7 +133,7 @@ class Debug:
                 if self._recorder.runs_all
                 else "Each work-group is stepped as if it ran first, so its atomics see no others."
             )
-        return tuple(worded(each, self.ndrange.language) for each in notes)
+        return (*self._survey.notes, *(worded(each, self.ndrange.language) for each in notes))
 
     @_in_its_words
     def steps(self, item: Id | None = None) -> Steps:
