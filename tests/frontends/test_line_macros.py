@@ -54,6 +54,38 @@ def test_they_are_the_users_places(tmp_path, language):
     assert "x[8] = GIVEN;" in report
 
 
+INDIRECT = """#define HERE __LINE__
+#define SAME(a) a
+HEAD {
+#if 0
+#elif HERE == 4
+#elif HERE == 6
+    x[0] = 1;
+#else
+    x[0] = -1;
+#endif
+    x[1] = SAME
+
+        (HERE);
+#if 1
+#elif HERE
+    x[1] = -1;
+#endif
+}"""
+
+
+@pytest.mark.parametrize(
+    ("language", "head"),
+    [("opencl", "kernel void k(global int *x)"), ("cuda", "__global__ void k(int *x)")],
+)
+def test_a_macro_gives_them_in_an_elif_and_in_arguments_on_a_later_line(language, head):
+    launch = cllab.compile(INDIRECT, language=language, defines={"HEAD": head}).k.over(1)
+    x = np.zeros(2, np.int32)
+    assert [step.line for step in launch.debug(x).steps(0)] == [7, 11]
+    launch(x)
+    assert x.tolist() == [1, 13]
+
+
 SOURCE = """#define SAY(text) printf("%s:%d: %s\\n", __FILE__, __LINE__, text)
 kernel void k(global int *x) {
     SAY("here");

@@ -5,9 +5,15 @@ A #line would also change the numbers in a driver's log, so the two macros are r
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable
 
-from cllab.analysis.source.directives import DEFINITION, blank_comments, find_directives
+from cllab.analysis.source.directives import (
+    DEFINITION,
+    OPENS_BRANCH,
+    blank_comments,
+    find_directives,
+)
 from cllab.analysis.source.text import LITERAL
 
 Locate = Callable[[int], tuple[str, int] | None]  # None for a line that cllab wrote
@@ -19,7 +25,6 @@ _UNNAMED = "program"
 _MENTION = re.compile(f"__LINE__|__FILE__|{_LINE}|{_FILE}")
 _USE = re.compile(rf"{LITERAL}|\b(?:defined|ifn?def|undef)[\s(]+\w+|\b(__LINE__|__FILE__)\b")
 _LOGICAL_LINE = re.compile(r"(?:\\[ \t]*\n|.)*+\n")
-_DEFINE = re.compile(r"\s*(?:#|%:)\s*define\b")
 _WORD = re.compile(r"[\w$]+|##")
 
 
@@ -36,22 +41,44 @@ def with_line_macros_replaced(text: str, locate: Locate) -> tuple[str, dict[int,
     """The new text, with every line where it was, and the directives to put before some lines."""
     code = blank_comments(text)
     carriers = _macros_that_reach_them(code)
-    parts, inserted, first = [], {}, 1
+    parts, first = [], 1
+    inserted: dict[int, str] = defaultdict(str)
+    opened: list[int] = []  # for each open #if, how many more its #elif lines have become
+    anchor = 0  # nothing may come between a macro's name and a bracket on a later line
     for row in _LOGICAL_LINE.finditer(code):
         written = text[row.start() : row.end()]
+        word = next((each.word for each in find_directives(row[0])), "")
+        if word or not anchor or row[0].lstrip()[:1] not in ("", "("):
+            anchor = first
+        if word in OPENS_BRANCH:
+            opened.append(0)
+        elif word == "endif" and opened and (more := opened.pop()):
+            inserted[first] += "#endif\n" * more
         if place := locate(first):
-            is_define = _DEFINE.match(row[0])
-            for found in reversed(list(_USE.finditer(row[0]))):
-                line = _LINE if is_define else place[1] + written.count("\n", 0, found.start())
-                if found[1]:
-                    new = _replacement(found, str(line))
-                    written = written[: found.start()] + new + written[found.end() :]
+            file, line = place
+            written = _replaced(written, row[0], None if word == "define" else line)
             use = next((each for each in _WORD.finditer(row[0]) if each[0] in carriers), None)
-            if use and not is_define:
-                inserted[first] = _values(place[0], place[1] + written.count("\n", 0, use.start()))
+            if use and word != "define":
+                if word == "elif" and opened:  # what precedes it is in a branch that was not taken
+                    at = row[0].index("elif")
+                    written = f"{written[:at]}  {written[at + 2 :]}"
+                    inserted[first] += "#else\n"
+                    opened[-1] += 1
+                inserted[anchor] += _values(file, line + written.count("\n", 0, use.start()))
+        anchor = 0 if word else anchor
         parts.append(written)
         first += written.count("\n")
     return "".join(parts), inserted
+
+
+def _replaced(written: str, code: str, line: int | None) -> str:
+    """One logical line, which starts on `line`. That is None for a macro's definition."""
+    for found in reversed(list(_USE.finditer(code))):
+        if found[1]:
+            number = _LINE if line is None else str(line + written.count("\n", 0, found.start()))
+            start, end = found.span()
+            written = written[:start] + _replacement(found, number) + written[end:]
+    return written
 
 
 def _replacement(found: re.Match[str], line: str) -> str:
