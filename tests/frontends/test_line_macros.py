@@ -86,6 +86,42 @@ def test_a_macro_gives_them_in_an_elif_and_in_arguments_on_a_later_line(language
     assert x.tolist() == [1, 13]
 
 
+SPREAD = """#define HERE __LINE__
+#define PLUS(a) (HERE + a)
+#define BOTH(a, b) (100 * (a) + (b))
+HEAD {
+    x[0] = BOTH(HERE,
+
+                PLUS(0)), x[1] = BOTH(HERE,
+        HERE
+    );
+    x[2] = BOTH(HERE, \\
+        HERE);
+    x[3] = max(HERE,
+               HERE);
+    x[x[4]] = BOTH(HERE,
+                   HERE);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("language", "head"),
+    [("opencl", "kernel void k(global int *x)"), ("cuda", "__global__ void k(int *x)")],
+)
+def test_each_line_of_one_call_has_its_own_number(language, head):
+    program = cllab.compile(SPREAD, language=language, defines={"HEAD": head})
+    moved = cllab.compile(program.source, defines={"A": 1, "B": 2})
+    for launch in (program.k.over(1), moved.k.over(1)):
+        x = np.full(5, 4, np.int32)
+        launch(x)
+        assert x.tolist() == [507, 708, 1011, 13, 1415]
+    x[4] = 4
+    steps = str(program.k.over(1).debug(x).steps(0))
+    assert all(value in steps for value in ("507", "708", "1011", "1415"))
+    x[4] = 5
+    assert "line 14" in str(program.k.over(1).check(x))
+
+
 SOURCE = """#define SAY(text) printf("%s:%d: %s\\n", __FILE__, __LINE__, text)
 kernel void k(global int *x) {
     SAY("here");

@@ -5,7 +5,9 @@ macros stay as they are.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from clang.cindex import Index
@@ -168,8 +170,16 @@ def _expansions(
 
 
 def _spaced(code: str) -> str:
-    """The # operator would join `-` and `-1` into `--1`, were there no space between them."""
-    return " ".join(_TOKEN.findall(code.replace("\\\n", "")))
+    """The # operator would join `-` and `-1` into `--1`, were there no space between them.
+
+    Each token stays on its line, for `__LINE__`.
+    """
+    rows = [row[:-1] if row.endswith("\\") else f"{row} " for row in code.split("\n")]
+    row_ends = list(accumulate(map(len, rows)))
+    tokens: list[list[str]] = [[] for _ in rows]
+    for token in _TOKEN.finditer("".join(rows)):
+        tokens[bisect_right(row_ends, token.start())].append(token[0])
+    return "\n".join(map(" ".join, tokens))
 
 
 def _spaced_definition(directive: Directive) -> str:

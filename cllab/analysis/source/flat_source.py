@@ -71,7 +71,7 @@ class Source:
     def with_line_macros(self) -> "Source":
         """With `__LINE__` and `__FILE__` giving the places that `locate` does."""
         if not line_macros.has_line_macros(self.text.replace(assertions.LINE_MACRO, "")):
-            return self
+            return replace(self, text=line_macros.with_tables_numbered(self.text))
 
         def users_place(flat_line: int) -> tuple[str, int] | None:
             file, line, text = self.locate(flat_line)
@@ -91,7 +91,7 @@ class Source:
             rows.append(row)
             if row != written:
                 as_written.append((len(rows), written))
-        text = "\n".join([*rows, ""])
+        text = line_macros.with_tables_numbered("\n".join([*rows, ""]))
         return replace(self, text=text, _stretches=tuple(stretches), _as_written=tuple(as_written))
 
     @cached_property
