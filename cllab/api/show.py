@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from cllab.engine.memory.adoption import readable
+from cllab.engine.memory.adoption import host_array
 from cllab.model.errors import ArgumentError
 from cllab.render.notebook import display, running_shell
 from cllab.tools.compare import compare
@@ -51,7 +49,7 @@ def show(
     from cllab.render.arrays.points import points_picture
 
     check_kind(kind)
-    data = np.asanyarray(readable(x))
+    data = host_array(x, "the array")
     looks: dict[str, Any] = {"title": title, "cmap": cmap, "limits": limits}
     drawn: Picture
     if expect is not None and kind:
@@ -60,7 +58,7 @@ def show(
         )
     if expect is not None:
         name, looks["title"] = (title, "") if title.isidentifier() else ("x", title)
-        mismatch = compare(name, data, np.asanyarray(readable(expect)), rtol, atol)
+        mismatch = compare(name, data, host_array(expect, "expect"), rtol, atol)
         drawn = difference(mismatch, **looks)
     elif rtol is not None or atol is not None:
         raise ArgumentError("rtol and atol belong to a comparison. Pass expect= too.")

@@ -15,6 +15,7 @@ from cllab.api.program import Program, builds_of
 from cllab.api.sweep import Sweep
 from cllab.engine.devices.interrupts import listen_for_stop
 from cllab.engine.devices.selection import active, check_timeout
+from cllab.engine.memory.adoption import host_array
 from cllab.frontends.cuda_c import CUDA_SUFFIXES, is_cuda
 from cllab.frontends.interface import FrontEnd
 from cllab.frontends.registry import PathLike, make_unit
@@ -209,7 +210,11 @@ def _reference(expect: object, rtol: float | None, atol: float | None) -> Refere
             'cllab.tune: expect maps parameters to their right values, as in {"c": a @ b}, but it '
             f"is {type(expect).__name__}."
         )
-    return Reference({name: on_host(value) for name, value in (expect or {}).items()}, rtol, atol)
+    expected = {name: on_host(value) for name, value in (expect or {}).items()}
+    for name, value in expected.items():
+        if isinstance(value, list | tuple):
+            host_array(value, f"expect[{name!r}]")  # the list stays: it is part of a file's keys
+    return Reference(expected, rtol, atol)
 
 
 def _timeout(given: float | None) -> float:

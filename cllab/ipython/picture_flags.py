@@ -4,10 +4,9 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from IPython.core.error import UsageError
 
-from cllab.engine.memory.adoption import readable
+from cllab.engine.memory.adoption import host_array
 from cllab.ipython.flags import Flags, evaluate
 from cllab.model.signature import Param
 
@@ -43,7 +42,7 @@ def to_draw(value: Any, name: str, params: Sequence[Param], kind: str | None) ->
     lanes = next((param.lanes for param in params if param.keyword == name), 1)
     if not kind or lanes == 1:
         return value
-    data = np.asanyarray(readable(value))
+    data = host_array(value, name)
     if not data.dtype.names and data.dtype.kind != "c":
         if data.ndim == 1:
             data = data.reshape(-1, 4 if lanes == 3 else lanes)

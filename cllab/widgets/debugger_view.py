@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cllab.engine.memory.adoption import readable
+from cllab.engine.memory.adoption import host_array
 from cllab.model.attempt import Mismatch
 from cllab.model.dialect import space_worded, terms
 from cllab.model.errors import ArgumentError
@@ -227,7 +227,7 @@ def compared_results(debug: Debug, expect: Mapping[str, Any]) -> list[Mismatch]:
             others = nearest(str(name), debug.results) or f" It has {', '.join(debug.results)}."
             raise ArgumentError(f"expect: {debug.kernel} has no array {name}.{others}")
     return [
-        compare(name, debug.results[name], np.asanyarray(readable(values)))
+        compare(name, debug.results[name], host_array(values, f"expect[{name!r}]"))
         for name, values in expect.items()
     ]
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from cllab.engine.memory.adoption import readable
+from cllab.engine.memory.adoption import host_array
 from cllab.render import style
 from cllab.render.arrays import raster
 from cllab.render.arrays.pictures import (
@@ -68,7 +68,7 @@ class ArrayPainter:
     def paint(self, result: Any) -> Frame:
         if not hasattr(result, "__array__") and hasattr(result, "_repr_png_"):
             return _figure(result)
-        data = drawable(np.asanyarray(readable(result)))
+        data = drawable(host_array(result, "the result"))
         if data.ndim != 2 and not is_colour(data):
             return _figure(picture(data, cmap=self._cmap, limits=self._fixed))
         data = np.abs(data) if data.dtype.kind == "c" else data

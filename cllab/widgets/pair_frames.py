@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cllab.engine.memory.adoption import readable
+from cllab.engine.memory.adoption import host_array
 from cllab.model.units import counted
 from cllab.render.arrays import raster
 from cllab.render.arrays.arrows import Field, checked_lengths
@@ -39,7 +39,7 @@ class PointPainter:
         self._box, self._depth = None, 4
 
     def paint(self, result: Any) -> Frame:
-        points = Points(np.asanyarray(readable(result)))
+        points = Points(host_array(result, "the result"))
         box = self._fixed or self._steady_box(points)
         density = points.density(box, SIDE)
         left_out = points.left_out(int(density.sum()))
@@ -85,7 +85,7 @@ class ArrowPainter:
         self._top = 0.0
 
     def paint(self, result: Any) -> Frame:
-        field = Field(np.asanyarray(readable(result)))
+        field = Field(host_array(result, "the result"))
         limits, lengths = self._fixed or (0.0, self._steady_top(field)), field.lengths
         image = arrow_pixels(field, limits, self._cmap)
         notes = [f"a full arrow is {limits[1]:.3g}", *field.notes(limits[1])]

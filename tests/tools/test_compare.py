@@ -43,6 +43,7 @@ def test_a_tolerance_can_be_given():
         ({"expect": np.ones(3)}, r"x has shape \(2, 3\), but what is expected has shape \(3,\)"),
         ({"expect": len}, "is of type builtin_function_or_method. Give an array of numbers"),
         ({"expect": 1, "rtol": -1}, "rtol is a number from 0"),
+        ({"expect": [[1, 2, 3], [4]]}, "The rows of expect differ in length"),
         ({"atol": 1}, "Pass expect= too"),
     ],
 )

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cllab.engine.devices.backend import Backend
 from cllab.engine.devices.device import Device
@@ -114,6 +115,19 @@ def readable(value: Any) -> Any:
     from cllab.runtime.opencl.adopted import host_copy
 
     return host_copy(value)
+
+
+def host_array(value: Any, subject: str) -> NDArray[Any]:
+    """`subject` names the value in the error."""
+    value = readable(value)
+    try:
+        return np.asanyarray(value)
+    except ValueError as error:
+        if not isinstance(value, list | tuple):
+            raise
+        raise ArgumentError(
+            f"The rows of {subject} differ in length. Give rows of one length."
+        ) from error
 
 
 def their_pixel_shape(value: object) -> Shape | None:

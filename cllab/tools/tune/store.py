@@ -22,6 +22,8 @@ class Store:
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
         if not isinstance(path, str | os.PathLike | None):
             raise ArgumentError(f"cllab.tune: file takes a path, not {type(path).__name__}.")
+        if path is not None and "\0" in os.fsdecode(path):
+            raise ArgumentError(f"cllab.tune: {path!r} holds a null. Choose another file.")
         self.outcomes: dict[str, Outcome] = {}
         self.configs: list[Mapping[str, object]] = []  # of those outcomes, as JSON keeps them
         self.differences: dict[str, str] = {}  # between two configurations' outputs

@@ -103,6 +103,7 @@ def test_a_function_gets_what_it_asks_for(over):
             "budget is how many configurations to measure, such as 200, not 2.5. For a time, use "
             "seconds=.",
         ),
+        ({"file": "a\0"}, "'a\\x00' holds a null. Choose another file."),
         ({"seconds": 0}, "seconds is a positive number, not 0."),
         ({"seed": -1}, "seed is a whole number from 0, not -1."),
         ({"where": lambda: False, "budget": 5}, "where= rules out every configuration."),
@@ -171,3 +172,8 @@ def test_a_space_that_is_far_too_large_is_refused_from_a_sample():
     with pytest.raises(cllab.ArgumentError, match="budget="):
         space.listed()
     assert len(asked) <= 20_000
+
+
+def test_expected_rows_that_differ_in_length_are_refused():
+    with pytest.raises(cllab.ArgumentError, match=r"The rows of expect\['y'\] differ in length"):
+        tune(expect={"y": [[1, 2], [3]]})
