@@ -121,13 +121,14 @@ def host_array(value: Any, subject: str) -> NDArray[Any]:
     """`subject` names the value in the error."""
     value = readable(value)
     try:
-        return np.asanyarray(value)
+        data: NDArray[Any] = np.asanyarray(value)
     except ValueError as error:
         if not isinstance(value, list | tuple):
             raise
         raise ArgumentError(
             f"The rows of {subject} differ in length. Give rows of one length."
         ) from error
+    return data
 
 
 def their_pixel_shape(value: object) -> Shape | None:

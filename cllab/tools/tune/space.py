@@ -1,5 +1,6 @@
 """The configurations of a sweep. There may be too many to list."""
 
+import inspect
 import itertools
 import json
 import math
@@ -61,6 +62,7 @@ class Space:
         self.size = math.prod(self.shape)
         self._local = caller("local", local, self.names) if callable(local) else None
         names = [*self.names, *["local"] * callable(local)]
+        self._given_where: Any = where
         self._where = None if where is None else caller("where", where, names, bool)
 
     def config(self, point: Sequence[int]) -> Config | None:
@@ -71,11 +73,8 @@ class Space:
         """Every configuration, unless they are too many to measure."""
         if self.size > MAX_COMBINATIONS:
             raise _too_many(f"{self.size:,} combinations")
-        if self.size > MAX_CONFIGURATIONS:
-            sample = np.random.default_rng(0).integers(self.shape, size=(_SAMPLE, len(self.shape)))
-            allowed = sum(self.config(point) is not None for point in sample.tolist())
-            if (allowed - 6 * math.sqrt(allowed)) * self.size / _SAMPLE > MAX_CONFIGURATIONS:
-                raise _too_many(f"over {MAX_CONFIGURATIONS:,} configurations")
+        if self.size > MAX_CONFIGURATIONS and (self._far_too_many() or self._counted_too_many()):
+            raise _too_many(f"over {MAX_CONFIGURATIONS:,} configurations")
         every = map(self._allowed, itertools.product(*self.axes))
         kept = list(itertools.islice((c for c in every if c is not None), MAX_CONFIGURATIONS + 1))
         if len(kept) > MAX_CONFIGURATIONS:
@@ -104,6 +103,24 @@ class Space:
                 return None
             point.append(at)
         return tuple(point)
+
+    def _far_too_many(self) -> bool:
+        sample = np.random.default_rng(0).integers(self.shape, size=(_SAMPLE, len(self.shape)))
+        allowed = sum(self.config(point) is not None for point in sample.tolist())
+        return (allowed - 6 * math.sqrt(allowed)) * self.size / _SAMPLE > MAX_CONFIGURATIONS
+
+    def _counted_too_many(self) -> bool:
+        """Ten times as quick as listing, where `where` can be called on the axes' own values."""
+        try:
+            params = inspect.signature(self._given_where).parameters.values()
+            if any(param.kind is not param.POSITIONAL_OR_KEYWORD for param in params):
+                return False
+            axes = [self.axes[self._keys.index(param.name)] for param in params]
+            verdicts = itertools.starmap(self._given_where, itertools.product(*axes))
+            allowed = sum(map(bool, verdicts))
+        except Exception:  # listing takes any function, and says where one fails
+            return False
+        return allowed * (self.size // math.prod(map(len, axes))) > MAX_CONFIGURATIONS
 
     @cached_property
     def _places(self) -> list[dict[str, int]]:

@@ -174,6 +174,16 @@ def test_a_space_that_is_far_too_large_is_refused_from_a_sample():
     assert len(asked) <= 20_000
 
 
+@pytest.mark.parametrize(
+    "where", [lambda B, A: A * 100 + B < 10_001, lambda x: x["A"] * 100 + x["B"] < 10_001]
+)
+def test_the_limit_on_configurations_is_exact(where):
+    with pytest.raises(cllab.ArgumentError, match="budget="):
+        Space({"A": range(101), "B": range(100), "C": [1, 2]}, None, None, where).listed()
+    fits = Space({"A": range(1, 102), "B": range(1, 101), "C": [1, 2]}, None, None, where)
+    assert len(fits.listed()) == 19_800
+
+
 def test_expected_rows_that_differ_in_length_are_refused():
     with pytest.raises(cllab.ArgumentError, match=r"The rows of expect\['y'\] differ in length"):
         tune(expect={"y": [[1, 2], [3]]})
