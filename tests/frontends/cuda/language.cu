@@ -255,7 +255,13 @@ TEST(objects) {
     d.v = 3;
     two[set_nine(d)] = d;
     int i = 0, numbers[2] = {1, 2}, *p = numbers;
-    CHECK(ordered.first.v == 8 && two[1].v == 9 && two[i++].three == 3 && i == 1);
+    CHECK(ordered.first.v == 8 && two[1].v == 3);
+    CHECK(two[i++].three == 3 && i == 1);
+    int at = 0;
+    two[at] = Defaulted(40 + ++at);
+    int cells[2] = {0, 0};
+    cells[at] = --at + 7;
+    CHECK(two[0].v == 0 && two[1].v == 41 && cells[0] == 7);
     CHECK(before_step(&*p, p) == 1 && kept_table()[one] == 5);
     __shared__ int thrice[2];
     thrice[1] = 20;

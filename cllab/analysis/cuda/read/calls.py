@@ -13,7 +13,6 @@ from cllab.analysis.cuda.building import (
     converted,
     copied,
     has_effects,
-    is_place,
     literal,
     pointed_to,
     sequence,
@@ -74,12 +73,12 @@ def read_call(scope: Scope, cursor: Cursor) -> Expr:
 
 
 def _copy(scope: Scope, target: Expr, value: Expr) -> Expr:
-    """A struct's = takes a reference, so it copies what is there once the left side is known."""
-    if not (has_effects(target) and is_place(value)):
+    """As for a number, nvcc reads the right side first. g++ would read it last."""
+    if not (has_effects(target) or (has_effects(value) and target.op is not Op.NAME)):
         return assign(target, value)
     first: list[Expr] = []
-    source, place = (_kept(scope, address_of(e, scope.function), first) for e in (value, target))
-    return sequence(*first, assign(pointed_to(place), pointed_to(source)))
+    kept = _kept(scope, value, first)
+    return sequence(*first, assign(target, kept))
 
 
 def _kept(scope: Scope, value: Expr, steps: list[Expr]) -> Expr:

@@ -37,14 +37,21 @@ static inline ulong cuda_reversed(ulong x) {
 }
 
 // for T in float double
-// No compiler fuses a product and a sum through a volatile variable.
-static inline $T cuda_unfused_mul_$T($T a, $T b) { volatile $T c = a * b; return c; }
+// NVIDIA's compiler fuses even through a volatile variable, and fast maths overrides the pragma.
+static inline $T cuda_unfused_mul_$T($T a, $T b) {
+#pragma OPENCL FP_CONTRACT OFF
+    volatile $T c = a * b;
+    return c;
+}
 
 // for T in float double
-static inline $T cuda_unfused_add_$T(volatile $T a, volatile $T b) { return a + b; }
+static inline $T cuda_unfused_add_$T(volatile $T a, volatile $T b) {
+#pragma OPENCL FP_CONTRACT OFF
+    return a + b;
+}
 
 // for T in float double
-static inline $T cuda_unfused_sub_$T(volatile $T a, volatile $T b) { return a - b; }
+static inline $T cuda_unfused_sub_$T($T a, $T b) { return cuda_unfused_add_$T(a, -b); }
 
 // for F in sin cos tan exp exp2 exp10 log log2 log10
 // Only NVIDIA's native functions are known to be as exact as CUDA's.

@@ -1,0 +1,35 @@
+"""The `_rn` intrinsics round each step, as numpy does. No compiler may fuse two of them."""
+
+import numpy as np
+import pytest
+
+import cllab
+
+pytestmark = pytest.mark.usefixtures("device")
+
+SOURCE = """__global__ void k(const T *x, T *y) {
+    int i = threadIdx.x;
+    T a = x[i], b = x[64 + i], c = x[128 + i], d = x[192 + i];
+    y[i] = SUB(MUL(a, b), MUL(c, d));
+    y[64 + i] = MUL(a, c) + d;
+    y[128 + i] = ADD(b * d, a);
+    for (int turn = 0; turn < 3; turn++) a = ADD(MUL(a, a), c);
+    y[192 + i] = a;
+}"""
+
+
+@pytest.mark.parametrize(("real", "dtype"), [("float", np.float32), ("double", np.float64)])
+def test_a_launch_and_the_debugger_round_as_numpy_does(real, dtype):
+    defines = {name: f"__{real[0]}{name.lower()}_rn" for name in ("ADD", "SUB", "MUL")}
+    program = cllab.compile(SOURCE, language="cuda", defines={"T": real, **defines})
+    launch = program.k.over(groups=1, local=64)
+    a, b, c, d = x = np.random.default_rng(0).normal(size=(4, 64)).astype(dtype)
+    last = a
+    for _ in range(3):
+        last = last * last + c
+    expected = np.stack([a * b - c * d, a * c + d, b * d + a, last])
+    y = np.zeros_like(x)
+    np.testing.assert_array_equal(launch.debug(x, y).results["y"], expected)
+    assert launch.check(x, y).ok
+    launch(x, y)
+    np.testing.assert_array_equal(y, expected)
