@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from cllab.analysis.cuda.builtins import to_integer
 from cllab.analysis.cuda.c_types import BOOL, INT, UINT, VOID, Array, CType, Number, Pointer, Record
 from cllab.analysis.cuda.translation import Refusal
 from cllab.analysis.cuda.tree import Expr, Function, Op, parts
@@ -91,8 +92,8 @@ def converted(value: Expr, to: CType) -> Expr:
         )
     if isinstance(source, Pointer) and replace(source, const=True) == to and _is_flat(source):
         return replace(value, type=to)  # as C does by itself
-    if _is_clamped(source, to):
-        return builtin(f"convert_{getattr(to, 'name', '')}_sat({{0}})", to, line, value)
+    if isinstance(source, Number) and isinstance(to, Number) and _is_clamped(source, to):
+        return builtin(to_integer(source.name, to.name), to, line, value)
     return Expr(Op.CAST, to, line, operands=(value,))
 
 

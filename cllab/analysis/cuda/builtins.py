@@ -45,7 +45,7 @@ _SINGLES = """
     float __powf(float, float) = cuda_fast_exp2(({1}) * cuda_fast_log2({0}))
     void __sincosf(float, float *, float *) = (void)(*({1}) = sincos({0}, {2}))
     float nanf(const char *) = NAN
-    float __frsqrt_rn(float) = rsqrt({0})
+    float __frsqrt_rn(float) = cuda_nearest_rsqrt({0})
     int __float_as_int(float) = as_int({0})
     unsigned __float_as_uint(float) = as_uint({0})
     float __int_as_float(int) = as_float({0})
@@ -98,6 +98,16 @@ _SINGLES = """
 """
 
 
+def to_integer(real: str, integer: str, mode: str = "", value: str = "{0}") -> str:
+    """Between OpenCL's types. CUDA turns NaN into the top bit, but a float's into 0 in 32 bits."""
+    if real == "float" and integer == "uint":  # Intel's runtime does not give 0 by itself
+        value = f"cuda_nan_as_float({value}, 0)"
+    elif (real, integer) != ("float", "int"):
+        top = f"{'' if integer[0] == 'u' else '-'}0x1p{63 if 'long' in integer else 31}f"
+        value = f"cuda_nan_as_{real}({value}, {top})"
+    return f"convert_{integer}_sat{mode}({value})"
+
+
 def _singles() -> Iterator[Builtin]:
     for row in _SINGLES.strip().split("\n"):
         head, _, opencl = row.partition(") =")
@@ -134,7 +144,7 @@ def _maths() -> Iterator[Builtin]:
         yield from _in_each_precision(name, "bool", "T", f"({name}({{0}}) != 0)")
     for name in ("rint", "round"):
         for prefix, result in (("l", "long"), ("ll", _LL)):
-            opencl = f"convert_long_sat({name}({{0}}))"
+            opencl = to_integer("{real}", "long", value=f"{name}({{0}})")
             yield from _in_each_precision(prefix + name, result, "T", opencl)
     for name in ("ldexp", "scalbn"):
         yield from _in_each_precision(name, "T", "T, int", "ldexp({0}, {1})")
@@ -165,7 +175,7 @@ def _conversions() -> Iterator[Builtin]:
         yield Builtin("float", f"__double2float_{mode}", ("double",), to_float)
         for short, integer in _SHORT_NAMES.items():
             for real in ("float", "double"):
-                opencl = f"convert_{_INTEGERS[integer]}_sat_{rounding}({{0}})"
+                opencl = to_integer(real, _INTEGERS[integer], f"_{rounding}")
                 yield Builtin(integer, f"__{real}2{short}_{mode}", (real,), opencl)
                 opencl = f"convert_{real}_{rounding}({{0}})"
                 yield Builtin(real, f"__{short}2{real}_{mode}", (integer,), opencl)

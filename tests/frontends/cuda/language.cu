@@ -303,6 +303,11 @@ TEST(intrinsics) {
     CHECK(__hiloint2double(0x3ff00000 * one, 0) == 1.0 && __longlong_as_double(__double_as_longlong(0.1 * one)) == 0.1);
     float third = 1.0f + one / 4096.0f, s, c, whole;
     CHECK(__fadd_rn(__fmul_rn(third, third), -1.0f) == 0x1p-11f && fmaf(third, third, -1.0f) == 0x1.0008p-11f);
+    float none = sqrtf(-one);
+    double wide = sqrt(-1.0 * one);
+    CHECK((int)none == 0 && (unsigned)none == 0 && __float2uint_rz(none) == 0 && llrintf(none) == 1ull << 63);
+    CHECK((int)wide == 1u << 31 && (unsigned)wide == 1u << 31 && __double2int_rn(wide) == 1u << 31);
+    CHECK((long long)none == 1ull << 63 && (unsigned long long)wide == 1ull << 63);
     CHECK(ilogbf(8 * one) == 3 && ilogbf(sqrtf(-one)) == -2147483647 - 1);
     int exponent;
     sincosf(0.5f * one, &s, &c);

@@ -1,4 +1,4 @@
-"""The `_rn` intrinsics round each step, as numpy does. No compiler may fuse two of them."""
+"""The `_rn` intrinsics give the nearest number, and no compiler may fuse two of them."""
 
 import numpy as np
 import pytest
@@ -33,3 +33,17 @@ def test_a_launch_and_the_debugger_round_as_numpy_does(real, dtype):
     assert launch.check(x, y).ok
     launch(x, y)
     np.testing.assert_array_equal(y, expected)
+
+
+def test_the_reciprocal_square_root_is_the_nearest_float():
+    source = """__global__ void k(float *x) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        x[i] = __frsqrt_rn(x[i]);
+    }"""
+    x = np.arange(127 << 23, 129 << 23, dtype=np.uint32).view(np.float32)  # all from 1 to 4
+    edges = np.float32([0, -0.0, -1, np.inf, np.nan, 3e38, 2e-38, 7])
+    x = np.concatenate([x, np.resize(edges, 64)])
+    with np.errstate(all="ignore"):
+        expected = (1 / np.sqrt(x.astype(np.float64))).astype(np.float32)
+    cllab.compile(source, language="cuda").k.over(x.size, local=64)(x)
+    np.testing.assert_array_equal(x, expected)

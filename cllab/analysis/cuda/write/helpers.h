@@ -36,22 +36,36 @@ static inline ulong cuda_reversed(ulong x) {
     return as_ulong(as_uchar8(x).s76543210);
 }
 
-// for T in float double
-// NVIDIA's compiler fuses even through a volatile variable, and fast maths overrides the pragma.
-static inline $T cuda_unfused_mul_$T($T a, $T b) {
-#pragma OPENCL FP_CONTRACT OFF
-    volatile $T c = a * b;
-    return c;
+// No compiler knows that this changes nothing, so none fuses a product and a sum through it.
+// NVIDIA's fuses through a volatile variable, and into a function whose FP_CONTRACT is off.
+static inline float cuda_rounded_float(float x) {
+    return as_float(as_int(x) | (get_work_dim() > 3));
+}
+
+static inline double cuda_rounded_double(double x) {
+    return as_double(as_long(x) | (get_work_dim() > 3));
 }
 
 // for T in float double
-static inline $T cuda_unfused_add_$T(volatile $T a, volatile $T b) {
-#pragma OPENCL FP_CONTRACT OFF
-    return a + b;
+static inline $T cuda_unfused_mul_$T($T a, $T b) { return cuda_rounded_$T(a * b); }
+
+// for T in float double
+static inline $T cuda_unfused_add_$T($T a, $T b) {
+    return cuda_rounded_$T(a) + cuda_rounded_$T(b);
 }
 
 // for T in float double
 static inline $T cuda_unfused_sub_$T($T a, $T b) { return cuda_unfused_add_$T(a, -b); }
+
+// rsqrt may be off in its last digit. One step with an exact residual rounds it correctly.
+static inline float cuda_nearest_rsqrt(float x) {
+    float r = rsqrt(x), root = cuda_unfused_mul_float(x, r);
+    float e = fma(-fma(x, r, -root), r, fma(-root, r, 1.0f));
+    return isnormal(r) ? fma(r * e, fma(0.375f, e, 0.5f), r) : r;
+}
+
+// for T in float double
+static inline $T cuda_nan_as_$T($T x, $T number) { return isnan(x) ? number : x; }
 
 // for F in sin cos tan exp exp2 exp10 log log2 log10
 // Only NVIDIA's native functions are known to be as exact as CUDA's.
