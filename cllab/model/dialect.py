@@ -38,6 +38,10 @@ _IN_CUDA: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\blocal size\b": "block size",
     r"--local\b": "--block",
     r"--groups\b": "--grid",
+    r"\bcuda_fast_divide(?=\()": "__fdividef",
+    r"\bcuda_fast_(\w+)(?=\()": r"__\1f",
+    r"\bcuda_unfused_(\w+)_([fd])[a-z]+(?=\()": r"__\2\1_rn",
+    r"\bcuda_nearest_rsqrt(?=\()": "__frsqrt_rn",
     r"(?<=\w)__cu\d*\b": "",  # the mark on a name that OpenCL C reserves
 }
 

@@ -47,3 +47,12 @@ def test_the_reciprocal_square_root_is_the_nearest_float():
         expected = (1 / np.sqrt(x.astype(np.float64))).astype(np.float32)
     cllab.compile(source, language="cuda").k.over(x.size, local=64)(x)
     np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize(
+    "call", ["__frsqrt_rn(x[0])", "__logf(x[0])", "__fdividef(1, x[0])", "__fmul_rn(x[1], x[1])"]
+)
+def test_a_finding_names_the_intrinsic_as_written(call):
+    program = cllab.compile(f"__global__ void k(float *x) {{ x[0] = {call}; }}", language="cuda")
+    report = program.k.over(groups=1, local=1).check(np.float32([0, 1e30]))
+    assert f"arithmetic: {call.split('(')[0]}(" in str(report)

@@ -36,22 +36,17 @@ static inline ulong cuda_reversed(ulong x) {
     return as_ulong(as_uchar8(x).s76543210);
 }
 
-// No compiler knows that this changes nothing, so none fuses a product and a sum through it.
-// NVIDIA's fuses through a volatile variable, and into a function whose FP_CONTRACT is off.
-static inline float cuda_rounded_float(float x) {
-    return as_float(as_int(x) | (get_work_dim() > 3));
-}
-
-static inline double cuda_rounded_double(double x) {
-    return as_double(as_long(x) | (get_work_dim() > 3));
-}
+// for T in float double
+static inline $T cuda_nan_as_$T($T x, $T other) { return x == x ? x : other; }
 
 // for T in float double
-static inline $T cuda_unfused_mul_$T($T a, $T b) { return cuda_rounded_$T(a * b); }
+// The test for NaN keeps a product apart from a sum. NVIDIA's compiler fuses them through a
+// volatile variable, and into a function whose FP_CONTRACT is off.
+static inline $T cuda_unfused_mul_$T($T a, $T b) { return cuda_nan_as_$T(a * b, NAN); }
 
 // for T in float double
 static inline $T cuda_unfused_add_$T($T a, $T b) {
-    return cuda_rounded_$T(a) + cuda_rounded_$T(b);
+    return cuda_nan_as_$T(a, NAN) + cuda_nan_as_$T(b, NAN);
 }
 
 // for T in float double
@@ -63,9 +58,6 @@ static inline float cuda_nearest_rsqrt(float x) {
     float e = fma(-fma(x, r, -root), r, fma(-root, r, 1.0f));
     return isnormal(r) ? fma(r * e, fma(0.375f, e, 0.5f), r) : r;
 }
-
-// for T in float double
-static inline $T cuda_nan_as_$T($T x, $T number) { return isnan(x) ? number : x; }
 
 // for F in sin cos tan exp exp2 exp10 log log2 log10
 // Only NVIDIA's native functions are known to be as exact as CUDA's.
