@@ -109,9 +109,12 @@ def against_peers(device, args, answer, flags):
     with tempfile.TemporaryDirectory() as folder:
         problem = Path(folder, "problem.npy")
         np.save(problem, [*args[:2], answer])
-        runs = {
-            (t, s): run_cold(t, s, device, problem, flags.seconds) for s in seeds for t in tuners
-        }
+        runs = {}
+        for seed in seeds:
+            runs["cllab", seed] = run_cold("cllab", seed, device, problem, flags.seconds)
+            seconds = max(flags.seconds, runs["cllab", seed][0])  # an overrun is no advantage
+            for peer in flags.strategies:
+                runs[peer, seed] = run_cold(peer, seed, device, problem, seconds)
     times = dict(zip(runs, times_of([run[1] for run in runs.values()], args, answer), strict=True))
     medians = {t: statistics.median(times[t, seed] for seed in seeds) for t in tuners}
 
