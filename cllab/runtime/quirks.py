@@ -14,6 +14,8 @@ from cllab.runtime.limits import usable_cores
 # What NVIDIA says of a queue that has faulted. They look like refusals.
 FATAL_CODES = ("INVALID_COMMAND_QUEUE", "error -9999")
 
+LARGE_STACK_MIB = 256  # see needs_large_stacks
+
 _POCL = "Portable Computing Language"
 _INTEL_TARGET = "CL_CONFIG_CPU_TARGET_ARCH"
 _THREAD_COUNTS = (  # each driver's, under all the names that it has had

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 
+from cllab.analysis.graphs import reachable
 from cllab.analysis.source.directives import (
     DEFINITION,
     OPENS_BRANCH,
@@ -172,7 +173,6 @@ def _macros_that_reach_them(bodies: Mapping[str, str]) -> set[str]:
     for macro, body in bodies.items():
         for word in _WORD.findall(body):
             users.setdefault(word, set()).add(macro)
-    reached = ["__LINE__", "__FILE__", _LINE, _FILE, "##"]
-    for name in reached:
-        reached += users.pop(name, ())
+    starts = ["__LINE__", "__FILE__", _LINE, _FILE, "##"]
+    reached = reachable(starts, lambda name: users.get(name, ()))
     return set(reached) - {"__LINE__"}  # outside a macro it has become a number

@@ -5,8 +5,10 @@ import ctypes
 import sys
 from pathlib import Path
 
+from cllab.runtime.quirks import LARGE_STACK_MIB
+
 # Both are address space: memory is taken only as a stack is used.
-_STACK_BYTES = 256 << 20
+_STACK_BYTES = LARGE_STACK_MIB << 20
 _GAP_BYTES = 16 << 30  # so that a larger frame crashes, and does not land in the next stack
 
 

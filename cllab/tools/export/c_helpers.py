@@ -1,5 +1,7 @@
 """The fixed parts of an exported C program. It gets only those that it uses, as -Wall demands."""
 
+from cllab.runtime.quirks import LARGE_STACK_MIB
+
 # The headers of OpenCL 1.2 have no names for these.
 LATER_ORDERS = {
     "DEPTH": "0x10BD /* CL_DEPTH */",
@@ -107,16 +109,17 @@ SAVING = r"""static void save(const char *name, const void *data, size_t bytes) 
 }
 """
 
-ENLARGE_STACKS = """\
+ENLARGE_STACKS = f"""\
 // PoCL keeps a whole work-group's private arrays on the stack of a thread that it starts.
-static void enlarge_stacks(void) {
+static void enlarge_stacks(void) {{
 #ifdef __GLIBC__
     pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) || pthread_attr_setstacksize(&attributes, 256 << 20) ||
+    if (pthread_attr_init(&attributes) ||
+        pthread_attr_setstacksize(&attributes, {LARGE_STACK_MIB} << 20) ||
         pthread_setattr_default_np(&attributes) || pthread_attr_destroy(&attributes))
         FAIL("Cannot enlarge the stacks of new threads.\\n");
 #endif
-}
+}}
 """
 
 OFFER_DRIVER = """\

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cllab.engine.images.sampler import Sampler
 from cllab.model.signature import Param
 from cllab.runtime.protocol import LocalBytes
+from cllab.runtime.quirks import LARGE_STACK_MIB
 from cllab.tools.export.description import Description, Memory, Passed
 from cllab.tools.export.files import Content, Program, bytes_of
 from cllab.tools.export.spelling import comment, described, numbers_of, paragraph, summary
@@ -34,14 +35,14 @@ def offer_driver(wanted):
         os.environ.setdefault("OCL_ICD_FILENAMES", DRIVER)
 '''
 
-_ENLARGE_STACKS = '''
+_ENLARGE_STACKS = f'''
 def enlarge_stacks():
     """PoCL keeps a whole work-group's private arrays on the stack of a thread that it starts."""
     libc = ctypes.CDLL(None) if sys.platform == "linux" else None
     if hasattr(libc, "pthread_setattr_default_np"):
         attributes = (ctypes.c_uint64 * 16)()  # room for a pthread_attr_t
         libc.pthread_attr_init(attributes)
-        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(256 << 20))
+        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t({LARGE_STACK_MIB} << 20))
         libc.pthread_setattr_default_np(attributes)
 '''
 

@@ -16,6 +16,7 @@ from cllab.analysis.cuda.building import (
     literal,
     pointed_to,
     sequence,
+    spelt_out,
 )
 from cllab.analysis.cuda.c_types import DOUBLE, UINT, VOID, Array, Pointer
 from cllab.analysis.cuda.read.cursors import Cpp, is_ours, line_of, operands
@@ -74,11 +75,10 @@ def read_call(scope: Scope, cursor: Cursor) -> Expr:
 
 def _copy(scope: Scope, target: Expr, value: Expr) -> Expr:
     """As for a number, nvcc reads the right side first. g++ would read it last."""
-    if not (has_effects(target) or (has_effects(value) and target.op is not Op.NAME)):
+    if target.op is Op.NAME:
         return assign(target, value)
-    first: list[Expr] = []
-    kept = _kept(scope, value, first)
-    return sequence(*first, assign(target, kept))
+    first, store = spelt_out(assign(target, value), scope.function)
+    return sequence(*first, store)
 
 
 def _kept(scope: Scope, value: Expr, steps: list[Expr]) -> Expr:
